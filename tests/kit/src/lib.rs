@@ -1,0 +1,1 @@
+//! Strict fakes and a harness for the end-to-end tests.

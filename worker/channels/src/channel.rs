@@ -1,0 +1,181 @@
+//! What the engine needs from a chat platform. Retry, pacing and fallback are the engine's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agentbot_model::control::LinkState;
+use agentbot_model::{ChannelKind, Command, Conversation, MessageId, View};
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[async_trait]
+pub trait Channel: Send + Sync {
+    fn kind(&self) -> ChannelKind;
+
+    /// The app or bot that it connects as.
+    fn account(&self) -> String;
+
+    fn limits(&self) -> Limits;
+
+    /// Where to write to a user in private.
+    fn private_chat(&self, user: &str) -> Conversation;
+
+    /// Stays connected for ever, reconnecting as needed.
+    async fn listen(&self, inbox: Arc<dyn Inbox>);
+
+    /// Whether one message can hold the view in this form.
+    fn fits(&self, view: &View, form: Form) -> bool;
+
+    async fn send(&self, to: &Address, key: &str, view: &View, form: Form) -> Result<MessageId, SendError>;
+
+    /// Replaces a message that was sent as a card.
+    async fn update(&self, message: &MessageId, key: &str, view: &View) -> Result<(), SendError>;
+
+    /// Returns the id with which to remove the mark.
+    async fn mark(&self, message: &MessageId, mark: Mark) -> Result<String, SendError>;
+
+    async fn unmark(&self, message: &MessageId, mark_id: &str) -> Result<(), SendError>;
+
+    /// Looks for the card that was sent under `key`. Fails with [`Refusal::Permanent`] where the
+    /// platform does not let us look.
+    async fn find(&self, to: &Address, key: &str, since: Timestamp) -> Result<Option<MessageId>, SendError>;
+
+    /// People's messages in a conversation since a time, oldest first.
+    async fn history(&self, of: &Conversation, private: bool, since: Timestamp) -> Result<Vec<Message>, SendError>;
+}
+
+/// Where a channel hands over what it receives.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// Returns once the event is on disk. Only then may it be acknowledged.
+    async fn receive(&self, event: Incoming) -> Receipt;
+
+    fn link_changed(&self, state: LinkState, cause: Option<String>);
+
+    /// Something, if only a pong, came from the platform.
+    fn heard(&self);
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Receipt {
+    Taken,
+    /// Taken, with a word for the person who clicked.
+    Toast {
+        text: String,
+        failed: bool,
+    },
+    /// The platform should deliver it again.
+    NotStored,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Incoming {
+    Message(Message),
+    Click(Click),
+    Recalled(MessageId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub conversation: Conversation,
+    pub private: bool,
+    pub sender: String,
+    pub from_bot: bool,
+    pub sent_at: Timestamp,
+    pub addressee: Addressee,
+    /// Without leading mentions of the bot. Other mentions read `@Name`.
+    pub text: String,
+    /// The kinds of content that could not be put into `text`, named for people.
+    pub unread: Vec<String>,
+    pub quoted: Option<MessageId>,
+    /// The first message of the topic that this one is in.
+    pub topic_root: Option<MessageId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Addressee {
+    Nobody,
+    Bot,
+    /// It mentions others, and not the bot as far as is known.
+    Others,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Click {
+    /// The same for each delivery of one click.
+    pub event: String,
+    pub chat: String,
+    pub message: MessageId,
+    pub sender: String,
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub conversation: Conversation,
+    pub reply_to: Option<MessageId>,
+    /// Keeps a message in its topic when there is nothing else to reply to.
+    pub topic_root: Option<MessageId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Card,
+    /// For a view whose card was refused. Buttons become what to type instead.
+    Text,
+}
+
+/// A reaction that says how a message is getting on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    Working,
+    Done,
+    Failed,
+    Stopped,
+}
+
+/// A pace that is safe to keep up: `burst` calls at once, then one for each `refill`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    pub burst: u32,
+    pub refill: Duration,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Of new messages in one chat.
+    pub per_chat: Pace,
+    /// Of each kind of call, over all chats.
+    pub overall: Pace,
+    /// For how long the platform recognises a repeated key.
+    pub key_lifetime: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SendError {
+    pub refusal: Refusal,
+    /// For people, and free of secrets.
+    pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Nothing was done; try again, no sooner than `wait` if it is given.
+    Later {
+        wait: Option<Duration>,
+    },
+    /// It may have been done; try again under the same key.
+    Unknown,
+    /// The month's calls are spent.
+    Quota,
+    /// This content, in this form, will never be accepted.
+    Content,
+    /// The message replied to, updated or marked is gone or out of reach.
+    AnchorGone,
+    Permanent,
+}

@@ -1,0 +1,5 @@
+//! Chat platforms: transport, input mapping and drawing.
+
+mod channel;
+
+pub use channel::*;

@@ -1,0 +1,1 @@
+//! The worker: intake, commands, tasks and delivery.

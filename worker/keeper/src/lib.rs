@@ -1,0 +1,1 @@
+//! A detached parent for one child process, and its client.

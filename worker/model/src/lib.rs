@@ -1,0 +1,22 @@
+//! The types that every part shares, with no I/O.
+
+pub mod chat;
+pub mod command;
+pub mod control;
+mod event;
+mod failure;
+mod ids;
+mod secrets;
+mod settings;
+pub mod text;
+mod transcript;
+mod view;
+
+pub use command::{Command, Invocation};
+pub use event::*;
+pub use failure::{Failure, FailureKind, nearest};
+pub use ids::*;
+pub use secrets::Secrets;
+pub use settings::*;
+pub use transcript::*;
+pub use view::*;

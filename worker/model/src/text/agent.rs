@@ -1,0 +1,3 @@
+//! What the agent protocols report.
+
+catalogue! {}

@@ -1,0 +1,3 @@
+//! What the chat channels draw and report.
+
+catalogue! {}

@@ -1,0 +1,3 @@
+//! Faults in a profile's files.
+
+catalogue! {}

@@ -1,0 +1,3 @@
+//! The built-in demo agent.
+
+catalogue! {}
