@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+pub use agentbot_model::Session;
 use agentbot_model::{InboxId, Outcome, Settings, TurnEvent, TurnId};
 use serde::{Deserialize, Serialize};
 
@@ -27,15 +28,6 @@ pub struct Start {
     pub cwd: PathBuf,
     pub settings: Settings,
     pub input: Input,
-}
-
-/// The agent's own conversation, by the agent's id for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Session {
-    New,
-    Resume(String),
-    Fork(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

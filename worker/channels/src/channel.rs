@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agentbot_model::control::LinkState;
-use agentbot_model::{ChannelKind, Command, Conversation, MessageId, View};
+pub use agentbot_model::{Address, Addressee, Click, Form, Mark, Message};
+use agentbot_model::{ChannelKind, Conversation, MessageId, View};
 use async_trait::async_trait;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 #[async_trait]
 pub trait Channel: Send + Sync {
@@ -74,69 +74,6 @@ pub enum Incoming {
     Message(Message),
     Click(Click),
     Recalled(MessageId),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    pub id: MessageId,
-    pub conversation: Conversation,
-    pub private: bool,
-    pub sender: String,
-    pub from_bot: bool,
-    pub sent_at: Timestamp,
-    pub addressee: Addressee,
-    /// Without leading mentions of the bot. Other mentions read `@Name`.
-    pub text: String,
-    /// The kinds of content that could not be put into `text`, named for people.
-    pub unread: Vec<String>,
-    pub quoted: Option<MessageId>,
-    /// The first message of the topic that this one is in.
-    pub topic_root: Option<MessageId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Addressee {
-    Nobody,
-    Bot,
-    /// It mentions others, and not the bot as far as is known.
-    Others,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Click {
-    /// The same for each delivery of one click.
-    pub event: String,
-    pub chat: String,
-    pub message: MessageId,
-    pub sender: String,
-    pub command: Command,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Address {
-    pub conversation: Conversation,
-    pub reply_to: Option<MessageId>,
-    /// Keeps a message in its topic when there is nothing else to reply to.
-    pub topic_root: Option<MessageId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Form {
-    Card,
-    /// For a view whose card was refused. Buttons become what to type instead.
-    Text,
-}
-
-/// A reaction that says how a message is getting on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mark {
-    Working,
-    Done,
-    Failed,
-    Stopped,
 }
 
 /// A pace that is safe to keep up: `burst` calls at once, then one for each `refill`.

@@ -43,3 +43,12 @@ pub struct Settings {
     pub reasoning_effort: Option<String>,
     pub permission_mode: PermissionMode,
 }
+
+/// The agent's own conversation, by the agent's id for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Session {
+    New,
+    Resume(String),
+    Fork(String),
+}
