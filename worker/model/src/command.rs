@@ -26,6 +26,8 @@ pub enum Command {
     Queue {
         text: String,
     },
+    /// Sends a message that looked like a mistyped command to the agent after all.
+    SendAnyway { message: Option<InboxId> },
     ShowQueue,
     ResumeQueue {
         task: Option<TaskId>,
@@ -122,7 +124,20 @@ pub struct Rights {
     pub agent: bool,
 }
 
+impl From<Command> for Invocation {
+    fn from(command: Command) -> Self {
+        Self { task: None, command }
+    }
+}
+
 impl Command {
+    pub fn prompt(&self) -> Option<&str> {
+        match self {
+            Self::Prompt { text } | Self::Queue { text } => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn rights(&self) -> Rights {
         let (collaborator, agent) = match self {
             Self::Prompt { .. }
@@ -131,7 +146,7 @@ impl Command {
             | Self::Stop { .. }
             | Self::Status
             | Self::Help => (true, true),
-            Self::ResumeQueue { .. } | Self::ClearQueue { .. } => (true, false),
+            Self::SendAnyway { .. } | Self::ResumeQueue { .. } | Self::ClearQueue { .. } => (true, false),
             Self::Tasks(_) | Self::Restart(Restart { force: false, .. }) => (false, true),
             Self::New { .. }
             | Self::ForceStop { .. }

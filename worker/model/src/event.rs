@@ -36,6 +36,16 @@ pub enum TurnEvent {
     Ended(Outcome),
 }
 
+impl TurnEvent {
+    /// The agent's id for the message or tool call that this is about.
+    pub fn item(&self) -> Option<&str> {
+        match self {
+            Self::Message { item, .. } | Self::Reasoning { item, .. } | Self::Tool(ToolUpdate { item, .. }) => Some(item),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {

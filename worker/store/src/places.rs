@@ -1,0 +1,56 @@
+//! What is known of each conversation.
+
+use agentbot_model::{Address, Conversation, MessageId, TaskId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::records::{encode, record, seconds};
+use crate::{Result, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlaceId(u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub id: PlaceId,
+    pub conversation: Conversation,
+    pub private: bool,
+    pub topic_root: Option<MessageId>,
+    pub task: Option<TaskId>,
+    pub active_at: Timestamp,
+}
+record!(Place, PlaceId, "places", synced: false);
+
+impl Store {
+    pub fn place(&self, conversation: &Conversation) -> Result<Option<Place>> {
+        self.first("WHERE conversation = ?", [encode("places", conversation)?])
+    }
+
+    /// Changes a conversation's record, making it if there is none, and notes that it is in use.
+    pub fn visit(&self, conversation: &Conversation, now: Timestamp, change: impl FnOnce(&mut Place)) -> Result<()> {
+        let mut place = match self.place(conversation)? {
+            Some(place) => place,
+            None => self.add(|id| Place {
+                id,
+                conversation: conversation.clone(),
+                private: false,
+                topic_root: None,
+                task: None,
+                active_at: now,
+            })?,
+        };
+        place.active_at = now;
+        change(&mut place);
+        self.save(&place)
+    }
+
+    pub fn address(&self, conversation: &Conversation, reply_to: Option<MessageId>) -> Result<Address> {
+        let topic_root = self.place(conversation)?.and_then(|place| place.topic_root);
+        Ok(Address { conversation: conversation.clone(), reply_to, topic_root })
+    }
+
+    /// The most recently used first.
+    pub fn places_active_since(&self, since: Timestamp) -> Result<Vec<Place>> {
+        self.select("WHERE active_at >= ? ORDER BY active_at DESC", [seconds(since)])
+    }
+}

@@ -1,0 +1,60 @@
+//! Turns. What happened in one is in the journal.
+
+use agentbot_model::control::TurnStatus;
+use agentbot_model::{Address, InboxId, KeeperId, Position, TaskId, TurnId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::records::{record, seconds};
+use crate::{Result, Store};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: TurnId,
+    pub task: TaskId,
+    /// The event whose prompt began it.
+    pub origin: InboxId,
+    /// Where its card, approvals and answer go.
+    pub address: Address,
+    /// The process that is working on it now.
+    pub keeper: Option<KeeperId>,
+    pub status: TurnStatus,
+    /// Its entries come after this position.
+    pub after: Position,
+    /// Whether its card has yet to show how it ended.
+    pub card_open: bool,
+    pub wake_at: Option<Timestamp>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+record!(Turn, TurnId, "turns", synced: false);
+
+impl Store {
+    pub fn running_turns(&self) -> Result<Vec<Turn>> {
+        self.select("WHERE status = 'running' ORDER BY id", [])
+    }
+
+    pub fn turns_on(&self, keeper: KeeperId) -> Result<Vec<Turn>> {
+        self.select("WHERE keeper = ?", [keeper.0])
+    }
+
+    pub fn count_turns_on(&self, keeper: KeeperId) -> Result<usize> {
+        Ok(self.value("SELECT count(*) FROM turns WHERE keeper = ?", [keeper.0])?.unwrap_or(0))
+    }
+
+    pub fn count_turns(&self, task: TaskId) -> Result<usize> {
+        Ok(self.value("SELECT count(*) FROM turns WHERE task = ?", [task.0])?.unwrap_or(0))
+    }
+
+    pub fn turns_with_open_cards(&self) -> Result<Vec<Turn>> {
+        self.select("WHERE card_open", [])
+    }
+
+    pub fn turns_due(&self, now: Timestamp) -> Result<Vec<Turn>> {
+        self.select("WHERE wake_at <= ?", [seconds(now)])
+    }
+
+    pub fn next_turn_wake(&self) -> Result<Option<Timestamp>> {
+        Ok(self.first::<Turn>("WHERE wake_at IS NOT NULL ORDER BY wake_at", [])?.and_then(|turn| turn.wake_at))
+    }
+}
