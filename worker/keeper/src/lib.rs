@@ -13,6 +13,8 @@ pub mod process;
 mod protocol;
 mod server;
 pub mod socket;
+#[cfg(all(test, unix))]
+mod tests;
 mod tree;
 
 pub use client::{Attached, Hello, LINE_LIMIT, Line, Output, Reader, Spec, Writer, attach, end, remove, spawn};

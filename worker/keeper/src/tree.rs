@@ -12,7 +12,7 @@ use crate::process::{Identity, Process};
 /// Between asking and forcing.
 const GRACE: Duration = Duration::from_secs(1);
 /// A process stuck in the kernel survives even being killed.
-const GIVE_UP: Duration = Duration::from_secs(4);
+const GIVE_UP: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]

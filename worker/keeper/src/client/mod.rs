@@ -25,7 +25,7 @@ use crate::tree::Tree;
 /// A keeper that takes longer to start or answer is stuck.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 /// A keeper that takes longer to end its tree is swept up with it.
-const END_LIMIT: Duration = Duration::from_secs(5);
+const END_LIMIT: Duration = Duration::from_secs(6);
 
 #[allow(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub enum Attached {
