@@ -1,1 +1,22 @@
 //! A profile's paths, configuration and secrets.
+
+mod claim;
+mod config;
+mod dotenv;
+mod environment;
+mod files;
+mod known;
+mod launch;
+mod load;
+pub mod logs;
+#[cfg_attr(unix, path = "os/unix.rs")]
+#[cfg_attr(windows, path = "os/windows.rs")]
+mod os;
+mod profile;
+mod secrets;
+
+pub use claim::AppClaim;
+pub use config::{AgentConfig, Config, FeishuConfig, LogLevel};
+pub use environment::{Environment, locale_language};
+pub use launch::Launch;
+pub use profile::Profile;
