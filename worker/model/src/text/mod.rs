@@ -21,9 +21,12 @@ macro_rules! catalogue {
 pub mod agent;
 pub mod channel;
 pub mod cli;
+pub mod command;
 pub mod config;
 pub mod console;
 pub mod demo;
+pub mod server;
+pub mod turn;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Language {
