@@ -13,7 +13,8 @@ pub mod process;
 mod protocol;
 mod server;
 pub mod socket;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 mod tree;
 
