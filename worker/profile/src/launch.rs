@@ -7,7 +7,7 @@ use agentbot_model::Failure;
 use agentbot_model::text::config as text;
 
 use crate::config::Program;
-use crate::{AgentConfig, Config, Environment, Profile, secrets};
+use crate::{AgentConfig, Config, Environment, Profile, opencode, secrets};
 
 pub struct Launch {
     pub program: PathBuf,
@@ -31,6 +31,9 @@ impl Profile {
             env.set(name, value);
         }
         append_to_path(&mut env, exe.parent());
+        if opencode::is_opencode(agent) {
+            opencode::turn_asking_on(&mut env);
+        }
         let program = match &agent.program {
             Program::Own => exe.to_owned(),
             Program::Named(program) => find_program(program, &env).ok_or_else(|| {

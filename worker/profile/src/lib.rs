@@ -9,11 +9,14 @@ mod known;
 mod launch;
 mod load;
 pub mod logs;
+mod opencode;
 #[cfg_attr(unix, path = "os/unix.rs")]
 #[cfg_attr(windows, path = "os/windows.rs")]
 mod os;
 mod profile;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
 pub use claim::AppClaim;
 pub use config::{AgentConfig, Config, FeishuConfig, LogLevel};

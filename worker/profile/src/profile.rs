@@ -139,7 +139,7 @@ impl Profile {
     }
 }
 
-fn user_home(env: &Environment) -> Option<PathBuf> {
+pub(crate) fn user_home(env: &Environment) -> Option<PathBuf> {
     env.get_os(os::HOME_VARIABLE).filter(|home| !home.is_empty()).map(PathBuf::from).or_else(std::env::home_dir)
 }
 

@@ -11,7 +11,7 @@ use agentbot_model::text::config as text;
 use atomic_write_file::unix::OpenOptionsExt as _;
 use atomic_write_file::{AtomicWriteFile, OpenOptions};
 
-use crate::files;
+use crate::{Environment, files};
 
 pub const HOME_VARIABLE: &str = "HOME";
 /// The room in `sun_path` on macOS, which has the least.
@@ -40,6 +40,11 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Ok(real)
+}
+
+/// Where an administrator keeps programs' settings.
+pub fn managed_settings(_env: &Environment) -> Option<PathBuf> {
+    Some(if cfg!(target_os = "macos") { "/Library/Application Support" } else { "/etc" }.into())
 }
 
 pub fn create_folder(path: &Path) -> io::Result<()> {
@@ -73,7 +78,7 @@ pub fn socket(data: &Path, name: &str) -> Result<PathBuf, Failure> {
 }
 
 /// Anyone can take a name in `/tmp` first, so what is there is checked and never adopted.
-fn verified_private(folder: PathBuf) -> Result<PathBuf, Failure> {
+pub fn verified_private(folder: PathBuf) -> Result<PathBuf, Failure> {
     let made = create_folder(&folder);
     match fs::symlink_metadata(&folder) {
         Ok(found) if found.is_dir() && found.uid() == user() && found.mode() & GROUP_AND_OTHERS == 0 => Ok(folder),

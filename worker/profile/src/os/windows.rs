@@ -8,7 +8,7 @@ use agentbot_model::Failure;
 use agentbot_model::text::config as text;
 use atomic_write_file::AtomicWriteFile;
 
-use crate::files;
+use crate::{Environment, files};
 
 pub const HOME_VARIABLE: &str = "USERPROFILE";
 
@@ -24,6 +24,11 @@ pub fn desktop_locale() -> Option<String> {
 /// Not `canonicalize`: many programs refuse the verbatim paths that it gives.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     Ok(std::path::absolute(path)?.components().collect())
+}
+
+/// Where an administrator keeps programs' settings.
+pub fn managed_settings(env: &Environment) -> Option<PathBuf> {
+    env.get_os("ProgramData").map(PathBuf::from)
 }
 
 pub fn create_folder(path: &Path) -> io::Result<()> {
