@@ -1,0 +1,121 @@
+//! A turn in hand, and the promises that both protocols keep about its reports.
+
+use std::path::PathBuf;
+
+use agentbot_model::{Fault, FaultKind, InboxId, Outcome, Settings, TurnEvent, TurnId};
+use serde::{Deserialize, Serialize};
+
+use crate::approvals::Ask;
+use crate::items::Items;
+use crate::rpc::Link;
+use crate::{Input, Report, Session, Start};
+
+#[derive(Serialize, Deserialize)]
+pub struct Turn<P> {
+    pub id: TurnId,
+    /// Becomes `Resume` once the conversation is open.
+    pub session: Session,
+    pub cwd: PathBuf,
+    pub settings: Settings,
+    /// Held only until it is sent.
+    input: Option<Input>,
+    pub stopping: bool,
+    /// Those not yet reported.
+    pub steers: Vec<Steer>,
+    pub asks: Vec<Ask>,
+    pub items: Items,
+    pub progress: P,
+    #[serde(skip)]
+    ended: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Steer {
+    pub prompt: InboxId,
+    pub unsent: Option<String>,
+}
+
+impl<P: Default> Turn<P> {
+    pub fn new(Start { turn, session, cwd, settings, input }: Start) -> Self {
+        Self {
+            id: turn,
+            session,
+            cwd,
+            settings,
+            input: Some(input),
+            stopping: false,
+            steers: Vec::new(),
+            asks: Vec::new(),
+            items: Items::default(),
+            progress: P::default(),
+            ended: false,
+        }
+    }
+}
+
+impl<P> Turn<P> {
+    pub fn session(&self) -> Option<&str> {
+        match &self.session {
+            Session::Resume(session) => Some(session),
+            Session::New | Session::Fork(_) => None,
+        }
+    }
+
+    pub fn is_sent(&self) -> bool {
+        self.input.is_none()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Reports the conversation as open and gives the input, which the caller must send. Works once.
+    pub fn take_input<C>(&mut self, model: Option<String>, link: &mut Link<C>) -> Option<Input> {
+        let session = self.session()?.to_owned();
+        let input = self.input.take()?;
+        self.report(Report::Opened { session, model }, link);
+        Some(input)
+    }
+
+    pub fn report<C>(&self, report: Report, link: &mut Link<C>) {
+        link.out.reports.push((self.id, report));
+    }
+
+    pub fn emit<C>(&self, event: TurnEvent, link: &mut Link<C>) {
+        self.report(Report::Event(event), link);
+    }
+
+    pub fn notice<C>(&self, text: String, link: &mut Link<C>) {
+        self.emit(TurnEvent::Notice(text), link);
+    }
+
+    /// The steers that the caller must now send or refuse.
+    pub fn take_unsent_steers(&mut self) -> Vec<(InboxId, String)> {
+        self.steers.iter_mut().filter_map(|steer| Some((steer.prompt, steer.unsent.take()?))).collect()
+    }
+
+    /// Reports a steer's fate, unless that was done before.
+    pub fn steered<C>(&mut self, prompt: InboxId, taken: bool, link: &mut Link<C>) {
+        if let Some(at) = self.steers.iter().position(|steer| steer.prompt == prompt) {
+            self.steers.remove(at);
+            self.report(Report::Steered { prompt, taken }, link);
+        }
+    }
+
+    pub fn fail<C>(&mut self, kind: FaultKind, message: String, link: &mut Link<C>) {
+        self.end(Outcome::Failed(Fault { kind, message }), link);
+    }
+
+    /// A turn that was told to stop ends as stopped, whatever the agent calls it, so that it is
+    /// never retried.
+    pub fn end<C>(&mut self, outcome: Outcome, link: &mut Link<C>) {
+        if std::mem::replace(&mut self.ended, true) {
+            return;
+        }
+        self.cancel_asks(link);
+        for Steer { prompt, .. } in std::mem::take(&mut self.steers) {
+            self.report(Report::Steered { prompt, taken: false }, link);
+        }
+        self.report(Report::Ended(if self.stopping { Outcome::Stopped } else { outcome }), link);
+    }
+}
