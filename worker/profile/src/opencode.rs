@@ -16,6 +16,8 @@ use crate::{AgentConfig, Environment, files, os, profile};
 const VARIABLE: &str = "OPENCODE_PERMISSION";
 /// Each tool, and a wildcard for it that nobody writes: a merge keeps a known key in its old place.
 const TOOLS: [(&str, &str); 3] = [("bash", "bas?"), ("edit", "edi?"), ("webfetch", "webfetc?")];
+/// The `task` tool starts a subagent, whose questions opencode never sends over ACP: the turn would wait for ever.
+const SUBAGENTS: &str = "tas?";
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,9 +63,10 @@ pub fn is_opencode(agent: &AgentConfig) -> bool {
 pub fn turn_asking_on(env: &mut Environment) {
     let mut given: Rules = env.get(VARIABLE).and_then(parse).unwrap_or_default();
     let theirs = users_rules(env, given.clone());
-    for (tool, key) in TOOLS {
+    let ours = TOOLS.map(|(tool, key)| (key, asking(tool, &theirs)));
+    for (key, rule) in ours.into_iter().chain([(SUBAGENTS, Rule::Always(Action::Deny))]) {
         given.shift_remove(key);
-        given.insert(key.to_owned(), asking(tool, &theirs));
+        given.insert(key.to_owned(), rule);
     }
     env.set(VARIABLE, serde_json::to_string(&given).expect("maps with text keys are valid JSON"));
 }

@@ -19,9 +19,13 @@ catalogue! {
     curly_quotes() "The value is in curly quotes. Use straight quotes, or none." "值使用了中文引号，请改用英文引号或去掉引号。";
 
     bad_yaml(cause) "This is not valid YAML: {cause}" "YAML 格式有误：{cause}";
-    yaml_habits() "Indent with spaces, put a plain colon and a space after each key, and quote values that start with a symbol."
-        "请用空格缩进，在每个键后写英文冒号和一个空格，并给以符号开头的值加上引号。";
+    yaml_habits() "Indent with plain spaces, put a plain colon and a plain space after each key, and quote values that start with a symbol."
+        "请用半角空格缩进，在每个键后写英文冒号和一个半角空格，并给以符号开头的值加上引号。";
     unreadable_value() "This cannot be read as a setting. If it is text, put it in quotes." "无法将此处读作配置。如果是文本，请加上引号。";
+    odd_space() "This line has a full-width or no-break space, which YAML takes for part of the key. Use plain spaces."
+        "此行含有全角空格或不换行空格，YAML 会把它当作键的一部分。请改用半角空格。";
+    too_many_brackets(path, most) "{path} has more than {most} opening brackets and braces, which is too many for a settings file."
+        "{path} 中的左方括号和左花括号超过 {most} 个，不能作为配置文件。";
     repeated_key(key, line) "`{key}` is already set on line {line}." "`{key}` 已在第 {line} 行设置过。";
     unknown_key(key, nearest) "Unknown key `{key}` is ignored. The nearest valid key is `{nearest}`."
         "已忽略未知的键 `{key}`。最接近的有效键是 `{nearest}`。";

@@ -15,6 +15,10 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 
 use crate::files;
 
+/// Deep nesting takes quadratic time, in the parser and in `${NAME:-default}` alike.
+const MOST_BRACKETS: usize = 2000;
+const LONGEST_KEY: usize = 200;
+
 pub enum Node {
     Empty,
     Text(String),
@@ -31,11 +35,15 @@ pub struct Entry {
 impl Entry {
     /// The key up to any punctuation: in a mistyped `{appSecret:abc}` the value is part of it.
     pub fn shown_key(&self) -> &str {
-        self.key.split(|c: char| !c.is_alphanumeric() && !"_.-".contains(c)).next().unwrap_or_default()
+        let head = &self.key[..self.key.floor_char_boundary(LONGEST_KEY)];
+        head.split(|c: char| !c.is_alphanumeric() && !"_.-".contains(c)).next().unwrap_or_default()
     }
 }
 
 pub fn parse(path: &Path, content: &str) -> Result<Node, Failure> {
+    if content.matches(['[', '{']).count() > MOST_BRACKETS {
+        return Err(Failure::user(text::too_many_brackets(path.display(), MOST_BRACKETS)));
+    }
     let line_starts: Vec<_> = content.split_inclusive('\n').map(|line| line.as_ptr().addr()).collect();
     let tree = serde_yaml::from_str(content).and_then(|shape| {
         Reader { shape: &shape, line_starts: &line_starts, line: 1 }
@@ -55,7 +63,7 @@ fn explain(path: &Path, content: &str, error: &serde_yaml::Error) -> Failure {
     }
 }
 
-/// Refuses repeated keys and applies `<<` merges.
+/// Refuses repeated keys and false indentation, and applies `<<` merges.
 fn settle(path: &Path, node: &mut Node) -> Result<(), Failure> {
     let entries = match node {
         Node::Empty | Node::Text(_) => return Ok(()),
@@ -64,6 +72,9 @@ fn settle(path: &Path, node: &mut Node) -> Result<(), Failure> {
     };
     let mut lines = HashMap::new();
     for entry in entries.iter_mut() {
+        if entry.key.trim() != entry.key {
+            return Err(files::fault(path, entry.line, text::odd_space()));
+        }
         if let Some(first) = lines.insert(entry.key.clone(), entry.line) {
             return Err(files::fault(path, entry.line, text::repeated_key(entry.shown_key(), first)));
         }

@@ -105,6 +105,10 @@ fn a_bad_value_names_its_line_and_what_is_valid() {
         ("fileViewer: {\n  port: 70000 }", "2: `fileViewer.port` must be a port number from 0 to 65535."),
         ("agents:\n  qwen:\n    args: --acp", "3: `agents.qwen.args` must be a list, such as [one, two]."),
         ("defaults:\n  agent: dem", "2: `defaults.agent` must be one of: demo. The nearest is `demo`."),
+        (
+            "feishu:\n\u{3000}domain: lark",
+            "2: This line has a full-width or no-break space, which YAML takes for part of the key. Use plain spaces.",
+        ),
         ("agents:\n  codx:", "2: The agent `codx` needs a `command`. The nearest agent that needs none is `codex`."),
         (
             "defaults:\n  cwd: ${WORK}/x",

@@ -48,4 +48,6 @@ fn other_encodings_and_huge_files_are_refused() {
     assert_eq!(User::new().config(b"\n# \xd6\xd0\xce\xc4\n").fault(), format!("config.yaml:2: {not_utf8}"));
     let too_large = ".env is larger than 1 MiB, which is too much for a settings file.";
     assert_eq!(User::new().dotenv("#".repeat(2 << 20)).fault(), too_large);
+    let nested = "config.yaml has more than 2000 opening brackets and braces, which is too many for a settings file.";
+    assert_eq!(User::new().config("[".repeat(900_000)).fault(), nested);
 }

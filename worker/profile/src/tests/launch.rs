@@ -127,7 +127,7 @@ fn opencode_is_made_to_ask_however_it_is_started() {
   b: {command: npx, args: [opencode-ai@latest, acp]}
   other: {command: npx}",
     );
-    let asking = Some(r#"{"bas?":{"*":"ask"},"edi?":{"*":"ask"},"webfetc?":{"*":"ask"}}"#.to_owned());
+    let asking = Some(r#"{"bas?":{"*":"ask"},"edi?":{"*":"ask"},"webfetc?":{"*":"ask"},"tas?":"deny"}"#.to_owned());
     let rules = ["opencode", "a", "b", "other"].map(|agent| user.opencode_rules(agent));
     assert_eq!(rules, [asking.clone(), asking.clone(), asking, None]);
 }
@@ -144,7 +144,7 @@ fn opencode_keeps_the_users_denials() {
     );
     let rules = concat!(
         r#"{"web*":"deny","bas?":{"*":"ask","rm *":"deny","rm *.tmp":"ask","git push*":"deny"},"#,
-        r#""edi?":{"*":"deny"},"webfetc?":{"*":"deny"}}"#
+        r#""edi?":{"*":"deny"},"webfetc?":{"*":"deny"},"tas?":"deny"}"#
     );
     assert_eq!(user.opencode_rules("opencode").unwrap(), rules);
 }
