@@ -1,3 +1,138 @@
 //! The command line and the supervisor.
 
-catalogue! {}
+catalogue! {
+    about() "Drive the coding agents on your computer from Feishu or a terminal" "在飞书或终端里使用你电脑上的编程智能体";
+    heading_usage() "Usage" "用法";
+    heading_commands() "Commands" "命令";
+    heading_arguments() "Arguments" "参数";
+    heading_options() "Options" "选项";
+    help_profile() "Use the profile in this folder instead of ~/.agent-bot" "使用此目录中的 Profile，而不是 ~/.agent-bot";
+    help_config() "Use this configuration file" "使用此配置文件";
+    help_json() "Print results and errors as JSON" "以 JSON 输出结果和错误";
+    help_help() "Print help" "显示帮助";
+    help_version() "Print the version" "显示版本";
+    help_console() "Talk to an agent in this terminal; needs no set-up" "在终端里与智能体对话，无需任何配置";
+    help_console_force() "Also show the tasks of the chats" "同时显示聊天中的任务";
+    help_server() "Start, stop, restart or inspect the server" "启动、停止、重启或查看服务";
+    help_server_start() "Start the server and wait until it is connected" "启动服务，并等待连接成功";
+    help_server_status() "Show how the server is doing; exits with 3 if it is down" "查看服务状态；未运行时退出码为 3";
+    help_server_stop() "Stop the server, its agents and their turns" "停止服务、智能体及进行中的轮次";
+    help_server_restart() "Replace the server while turns run on" "重启服务，进行中的轮次不受影响";
+    help_restart_force() "Also end running work" "同时终止进行中的工作";
+    help_restart_reason() "The reason, for the restart notice" "重启原因，会写在重启通知里";
+    help_restart_task() "Send the notice to this task's conversation" "把通知发到此任务所在的会话";
+    help_task() "List, create and drive tasks" "列出、创建和操作任务";
+    help_task_after()
+        "T is a task's number, its id, the agent's id for it, or a unique prefix of either id.\nInside an agent, T may be left out."
+        "T 可以是任务编号、任务 ID、智能体一侧的会话 ID，或这两种 ID 的唯一前缀。\n在智能体内部可以省略 T。";
+    help_task_list() "List tasks" "列出任务";
+    help_task_current() "Show the task of the agent that runs this command" "查看运行此命令的智能体所在的任务";
+    help_task_status() "Show a task" "查看任务";
+    help_task_new() "Create a task" "新建任务";
+    help_task_prompt() "Start a turn, or steer the running one" "开始新一轮，或给进行中的一轮补充指示";
+    help_task_queue() "Run a prompt after the running turn" "在当前一轮结束后执行提示词";
+    help_task_watch() "Follow the running turn" "实时查看进行中的一轮";
+    help_task_stop() "Stop the running turn" "停止进行中的一轮";
+    help_task_approve() "Allow what the agent is asking for" "允许智能体正在请求的操作";
+    help_task_deny() "Deny what the agent is asking for" "拒绝智能体正在请求的操作";
+    help_task_continue() "Take up a turn that was cut off or failed" "继续被中断或失败的一轮";
+    help_task_restart() "Restart the server and tell the task's conversation" "重启服务，并通知任务所在的会话";
+    help_for_task() "Also allow the same for the rest of the task" "此任务中的相同操作以后都允许";
+    help_words() "Words that the title, folder, agent or ids must contain" "标题、目录、智能体或 ID 中须包含的关键词";
+    help_status_filter() "Only tasks in this state" "只列出处于此状态的任务";
+    help_context() "Only tasks of the conversation with this context key" "只列出此 contextKey 对应会话中的任务";
+    help_search() "Only tasks that contain this text" "只列出包含此文本的任务";
+    help_reference() "The task's number or id" "任务编号或 ID";
+    help_task_flag() "The task, instead of giving T first" "指定任务，代替放在最前面的 T";
+    help_title() "A task to take the folder and agent from, and the new title" "可选的来源任务（沿用其目录和智能体），以及新标题";
+    help_agent() "A configured agent" "已配置的智能体";
+    help_dir() "The project folder" "项目目录";
+    help_nodir() "Work in a fresh folder, without a project" "不使用项目，在新建的空目录中工作";
+    help_text() "The task, and the prompt" "任务和提示词";
+    help_wait() "Print the answer, and exit with the turn's result" "等待并输出回答，退出码表示这一轮的结果";
+    help_why() "Show what became of a message, or of the last few" "查看某条消息或最近几条消息的处理经过";
+    help_message_id() "The platform's id for the message" "消息在平台上的 ID";
+    help_logs() "Print the end of the log" "显示日志的末尾";
+    help_logs_lines() "How many lines" "显示的行数";
+    help_logs_follow() "Keep printing new lines" "持续显示新的日志";
+
+    error_label() "error:" "错误：";
+    warning_label() "warning:" "警告：";
+    hint_label() "hint:" "提示：";
+    cannot_print(error) "Cannot write the output: {error}" "无法写入输出：{error}";
+    cannot_read_log(path, error) "Cannot read the log {path}: {error}" "无法读取日志 {path}：{error}";
+    no_log_yet() "Nothing has been logged yet." "还没有日志。";
+    which_task() "Say which task." "请指定任务。";
+    task_and_text() "Give a task and a prompt, as in: agentbot task prompt 1 \"fix the build\"" "请给出任务和提示词，例如：agentbot task prompt 1 \"修复构建\"";
+    hint_task_list() "`agentbot task list` shows the tasks and their numbers." "`agentbot task list` 可以列出任务及其编号。";
+    queued() "Queued behind the running turn." "已排队，将在当前一轮之后执行。";
+    prompt_dropped() "The prompt was dropped before it ran." "提示词还没执行就被移除了。";
+    nothing_running(task) "Task {task} has no running turn." "任务 {task} 没有进行中的轮次。";
+    stored_while_down() "The server is not running; this is what it last stored." "服务未运行，以下是它最后保存的内容。";
+    stored_while_silent() "The worker does not answer; this is what it last stored." "工作进程没有响应，以下是它最后保存的内容。";
+
+    not_running() "The server is not running." "服务未运行。";
+    hint_start() "Start it with `agentbot server start`." "请用 `agentbot server start` 启动。";
+    hint_logs() "`agentbot logs` may say why." "可用 `agentbot logs` 查看原因。";
+    worker_silent() "The worker does not answer." "工作进程没有响应。";
+    hint_silent()
+        "It may still act on this. See `agentbot server status`, or replace it with `agentbot server restart`."
+        "它之后仍可能执行此请求。请查看 `agentbot server status`，或用 `agentbot server restart` 重启。";
+    supervisor_silent() "The supervisor does not answer." "守护进程没有响应。";
+    socket_denied(path) "This process may not connect to {path}; a sandbox may be in the way." "当前进程无权连接 {path}，可能是被沙箱拦截了。";
+    reply_not_understood() "The server's reply makes no sense to this version of agentbot." "此版本的 agentbot 无法理解服务的回复。";
+    hint_other_version() "`agentbot server restart` moves the server to the installed version." "`agentbot server restart` 会让服务改用已安装的版本。";
+    started(pid) "The server is running (pid {pid})." "服务已启动（pid {pid}）。";
+    already_running(pid) "The server is already running (pid {pid})." "服务已在运行（pid {pid}）。";
+    no_channel() "No chat channel is configured; it serves `agentbot console` and `agentbot task`." "未配置聊天渠道；可使用 `agentbot console` 和 `agentbot task`。";
+    stopped() "The server has stopped." "服务已停止。";
+    restarted(version) "The server has restarted (version {version})." "服务已重启（版本 {version}）。";
+    hint_not_restarted() "The server was not restarted." "服务没有重启。";
+    did_not_return() "The server did not come back from the restart." "重启后服务没有恢复。";
+    server_vanished() "The server keeps exiting as it starts." "服务一启动就退出。";
+    channel_refused(channel, cause) "Cannot connect to {channel}: {cause}" "无法连接 {channel}：{cause}";
+    channel_unreachable(channel, cause) "Cannot reach {channel}: {cause}" "暂时连不上 {channel}：{cause}";
+    no_answer_yet() "no answer yet" "尚无响应";
+    hint_stays_up() "The server stays up and keeps trying; see `agentbot server status`." "服务会保持运行并继续重试，详见 `agentbot server status`。";
+    safe_mode(cause) "The server is in safe mode after repeated crashes. {cause}" "服务因反复崩溃而进入安全模式。{cause}";
+    hint_safe_mode() "See `agentbot logs`; `agentbot server restart` leaves safe mode." "请查看 `agentbot logs`；`agentbot server restart` 可退出安全模式。";
+
+    cannot_supervise(error) "Cannot start the supervisor: {error}" "无法启动守护进程：{error}";
+    cannot_lock(path, error) "Cannot lock {path}: {error}" "无法锁定 {path}：{error}";
+    cannot_end_keeper(path, error) "Cannot end the processes of {path}: {error}" "无法结束 {path} 的进程：{error}";
+    cannot_start_worker(error) "Cannot start the worker: {error}" "无法启动工作进程：{error}";
+    other_worker() "An earlier worker of this profile has not exited." "此 Profile 之前的工作进程还没有退出。";
+    worker_hung() "The worker hung and was ended." "工作进程卡死，已被终止。";
+    worker_never_ready() "The worker did not become ready." "工作进程一直没有就绪。";
+    worker_panicked(exit, panic) "The worker panicked ({exit}) at {panic}" "工作进程崩溃（{exit}），位置：{panic}";
+    worker_ended(exit) "The worker ended ({exit})." "工作进程已退出（{exit}）。";
+
+    status_down() "The server is not running" "服务未运行";
+    status_not_ready() "The server is running but not ready" "服务在运行，但尚未就绪";
+    status_troubled() "The server is running, with problems" "服务在运行，但存在问题";
+    status_ready() "The server is running" "服务运行正常";
+    worker_starting() "The worker is starting." "工作进程正在启动。";
+    channels_off() "The chat channels are off until `agentbot server start`." "聊天渠道未开启，执行 `agentbot server start` 后才会连接。";
+    console_only() "A console started it, and it stops when the last console leaves." "此服务由控制台启动，最后一个控制台退出时会随之停止。";
+    label_problem() "Problem" "问题";
+    label_server() "Server" "服务";
+    label_worker() "Worker" "工作进程";
+    label_channels() "Channels" "渠道";
+    label_agents() "Agents" "智能体";
+    label_turns() "Turns" "轮次";
+    label_messages() "Messages" "消息";
+    label_last_crash() "Last crash" "上次崩溃";
+    none() "none" "无";
+    never() "never" "无";
+    server_line(version, pid, ago) "version {version}, pid {pid}, started {ago}" "版本 {version}，pid {pid}，{ago}启动";
+    turns_line(running, waiting) "{running} running, {waiting} waiting for approval" "{running} 个进行中，{waiting} 个等待审批";
+    messages_line(undelivered, set_aside) "{undelivered} undelivered, {set_aside} set aside" "{undelivered} 条待发送，{set_aside} 条已搁置";
+    link_connecting(account) "connecting as {account}" "正在以 {account} 连接";
+    link_connected(account) "connected as {account}" "已连接（{account}）";
+    link_degraded(account) "connected as {account}, but may miss messages" "已连接（{account}），但可能漏收消息";
+    link_reconnecting(account) "reconnecting as {account}" "正在以 {account} 重新连接";
+    link_refused(account) "refused as {account}" "连接被拒绝（{account}）";
+    link_traffic(frame, event) "last frame {frame}, last event {event}" "最近一帧：{frame}，最近事件：{event}";
+    agent_running(name, pid, turns) "{name}: pid {pid}, {turns} running" "{name}：pid {pid}，{turns} 个轮次进行中";
+    agent_resting(name) "{name}: starts when needed" "{name}：需要时启动";
+}
