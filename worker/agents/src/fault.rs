@@ -10,7 +10,14 @@ const LONGEST_CAUSE: usize = 2000;
 const PHRASES: [(FaultKind, &[&str]); 4] = [
     (
         FaultKind::ContextFull,
-        &["context window", "context length", "context_length", "prompt is too long", "input token count"],
+        &[
+            "context window",
+            "context length",
+            "context_length",
+            "prompt is too long",
+            "input token count",
+            "contextoverflow",
+        ],
     ),
     (
         FaultKind::UsageLimit,
@@ -32,6 +39,7 @@ const PHRASES: [(FaultKind, &[&str]); 4] = [
             "unauthorized",
             "authentication",
             "authenticate",
+            "autherror",
             "api key",
             "api_key",
             "api-key",
@@ -105,4 +113,24 @@ pub fn cause(message: &str, details: Option<&str>) -> String {
         (message, details) => format!("{message}: {details}"),
     };
     abridge(&whole, LONGEST_CAUSE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_and_statuses_name_the_fault() {
+        for (words, status, kind) in [
+            ("Internal error: API Error: 529 busy", None, FaultKind::Temporary),
+            ("nope", Some(401), FaultKind::Login),
+            ("You exceeded your current quota", Some(429), FaultKind::UsageLimit),
+            ("Rate limit reached for this API key", Some(429), FaultKind::Temporary),
+            ("prompt is too long: 300000 tokens", Some(400), FaultKind::ContextFull),
+            ("Incorrect API key provided", None, FaultKind::Login),
+            ("could not parse line 503", None, FaultKind::Other),
+        ] {
+            assert_eq!(classify(words, status), kind, "{words}");
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Our names for a turn's items. Agents pass on the model's ids, which some models use again in
 //! every reply, and an approval must never show a mixture of two calls.
 
+use std::path::PathBuf;
+
 use agentbot_model::{ToolKind, ToolStatus};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +23,9 @@ pub struct Item {
     key: String,
     number: u64,
     pub kind: ToolKind,
+    /// Where a command runs, if not in the task's folder. A later update may leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<PathBuf>,
     denied: bool,
 }
 
@@ -53,7 +58,13 @@ impl Items {
     pub fn open<C>(&mut self, key: &str, link: &mut Link<C>) -> &mut Item {
         let at = self.open.iter().position(|item| item.key == key).unwrap_or_else(|| {
             self.finished.retain(|item| item.key != key);
-            self.open.push(Item { key: key.to_owned(), number: link.number(), kind: ToolKind::Other, denied: false });
+            self.open.push(Item {
+                key: key.to_owned(),
+                number: link.number(),
+                kind: ToolKind::Other,
+                cwd: None,
+                denied: false,
+            });
             self.open.len() - 1
         });
         &mut self.open[at]

@@ -10,6 +10,8 @@ mod machine;
 mod orders;
 mod rpc;
 mod shell;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use agentbot_model::Protocol;

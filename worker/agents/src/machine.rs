@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use agentbot_model::text::agent as text;
-use agentbot_model::{FaultKind, TurnId};
+use agentbot_model::{FaultKind, Outcome, TurnId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,7 @@ impl<D: Dialect> Machine<D> {
                     turn.cancel_asks(link);
                     dialect.interrupt(turn, link);
                 }
-                (Some(turn), _) => turn.end(agentbot_model::Outcome::Stopped, link),
+                (Some(turn), _) => turn.end(Outcome::Stopped, link),
                 (None, _) => {}
             },
             Order::Answer { request, allow } => turns.all().for_each(|turn| turn.answer(&request, allow, link)),

@@ -58,3 +58,38 @@ fn script(words: &[String]) -> Option<&str> {
     };
     (launches && SHELL_FOLDERS.contains(&folder)).then_some(script)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_system_shell_is_left_out() {
+        for (command, script) in [
+            ("/bin/bash -lc 'ls -l'", "ls -l"),
+            ("/bin/zsh -lc ls", "ls"),
+            ("sh -c 'ls'", "ls"),
+            (r#"/bin/bash -lc "echo 'a b'""#, "echo 'a b'"),
+            (r#""C:\\Program Files\\PowerShell\\7\\pwsh.exe" -NoProfile -Command 'dir x'"#, "dir x"),
+        ] {
+            assert_eq!(unwrap(command), script);
+        }
+    }
+
+    #[test]
+    fn anything_more_than_a_launcher_stays() {
+        for command in [
+            "./bash -lc ls",
+            "/tmp/x/sh -c ls",
+            "/bin/bash -lc 'echo $0' name",
+            "/bin/bash -c ls;rm",
+            "/bin/bash -c 'ls' # && rm",
+            r#"/bin/bash -c "echo $HOME""#,
+            "/bin/bash --rcfile x -c ls",
+            "pwsh -ExecutionPolicy Bypass -Command dir",
+            "/bin/bash -lc 'unclosed",
+        ] {
+            assert_eq!(unwrap(command), command);
+        }
+    }
+}

@@ -15,7 +15,7 @@ use agentbot_model::{InboxId, Outcome};
 use serde::{Deserialize, Serialize};
 
 use self::handshake::Abilities;
-use self::settings::{Knob, Knobs};
+use self::settings::{Change, Knobs};
 use crate::machine::{self, Dialect};
 use crate::rpc::{self, Body, Id, Method, Refusal, Reply};
 use crate::{Session, turn};
@@ -41,7 +41,7 @@ struct Loaded {
 #[serde(rename_all = "snake_case")]
 pub enum Call {
     Open { session: Session, cwd: PathBuf },
-    Set { knob: Knob, value: String },
+    Set(Change),
     Prompt,
     Steer(InboxId),
 }
@@ -90,7 +90,7 @@ impl Dialect for Acp {
     fn answered(&mut self, call: Call, reply: Reply, turn: Option<&mut Turn>, link: &mut Link) {
         match (call, turn) {
             (Call::Open { session, cwd }, turn) => self.opened(session, cwd, reply, turn, link),
-            (Call::Set { knob, value }, Some(turn)) => self.knob_answered(knob, value, reply, turn, link),
+            (Call::Set(change), Some(turn)) => self.knob_answered(change, reply, turn, link),
             (Call::Prompt, Some(turn)) => prompts::answered(reply, turn, link),
             (Call::Steer(prompt), Some(turn)) => self.steer_answered(prompt, reply, turn, link),
             (_, None) => {}

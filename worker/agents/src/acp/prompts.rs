@@ -52,6 +52,7 @@ struct Steered {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ErrorData {
+    #[serde(alias = "errorName")]
     error_kind: String,
 }
 

@@ -33,6 +33,13 @@ impl Knob {
     }
 }
 
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    knob: Knob,
+    from: Option<String>,
+    to: String,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Knobs {
     model: Option<Setting>,
@@ -184,7 +191,7 @@ impl Knobs {
 }
 
 impl Setting {
-    /// A mode that we do not know is left only where there is none that is known to ask.
+    /// A mode that we do not know is kept only if the agent has none that is known to ask.
     fn change_to_asking(&self) -> Result<Option<String>, String> {
         let current = self.current.as_deref().map(plain).unwrap_or_default();
         if current == "plan" || ASKING.contains(&current.as_str()) {
@@ -210,23 +217,27 @@ impl Acp {
             Err(cause) => return self.not_set(knob, &cause, turn, link),
         };
         let setting = loaded.knobs.get(knob).get_or_insert_default();
-        setting.current = None;
+        let change = Change { knob, from: setting.current.take(), to: value.clone() };
         let set = match (&setting.option, knob) {
             (Some(config_id), _) => Set::Option { session_id, config_id, value: &value },
             (None, Knob::Mode) => Set::Mode { session_id, mode_id: &value },
             (None, _) => Set::Model { session_id, model_id: &value },
         };
-        link.call(turn.id, Call::Set { knob, value: value.clone() }, &set);
+        link.call(turn.id, Call::Set(change), &set);
     }
 
-    pub(super) fn knob_answered(&mut self, knob: Knob, value: String, reply: Reply, turn: &mut Turn, link: &mut Link) {
+    pub(super) fn knob_answered(&mut self, change: Change, reply: Reply, turn: &mut Turn, link: &mut Link) {
         let Some(Loaded { knobs, .. }) = turn.session().and_then(|id| self.loaded.get_mut(id)) else { return };
+        let Change { knob, from, to } = change;
         match reply.parse::<Maybe<Offer>>() {
             Ok(offer) => {
-                knobs.get(knob).get_or_insert_default().current = Some(value);
+                knobs.get(knob).get_or_insert_default().current = Some(to);
                 knobs.learn(offer.known().unwrap_or_default(), Some(&turn.settings));
             }
-            Err(error) => return self.not_set(knob, &error.cause(), turn, link),
+            Err(error) => {
+                knobs.get(knob).get_or_insert_default().current = from;
+                return self.not_set(knob, &error.cause(), turn, link);
+            }
         }
         // Agents turn a model's alias into its id, so only the mode can be checked.
         if knob == Knob::Mode && knobs.change(knob, &turn.settings) != Ok(None) {

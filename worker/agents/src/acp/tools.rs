@@ -17,8 +17,9 @@ const INCIDENTAL: [&str; 4] = ["description", "timeout", "is_background", "run_i
 #[derive(Deserialize)]
 struct ShellInput {
     #[serde(alias = "cmd")]
-    command: CommandLine,
-    #[serde(alias = "workdir", alias = "directory", alias = "dir_path")]
+    command: Option<CommandLine>,
+    workdir: Option<PathBuf>,
+    #[serde(alias = "directory", alias = "dir_path")]
     cwd: Option<PathBuf>,
     #[serde(flatten)]
     rest: Map<String, Value>,
@@ -43,13 +44,15 @@ enum RawOutput {
     },
 }
 
-/// A call that begins, or is asked about. Gives its item.
+/// A call that begins, or is asked about. Gives its item, for which there is always an event.
 pub fn announced(call: ToolCallUpdate, turn: &mut Turn, link: &mut Link) -> String {
     let key = &*call.tool_call_id.0;
     if !turn.items.is_open(key) {
         turn.progress.stream = None;
     }
-    let update = merge(call.fields, turn.items.open(key, link), &turn.cwd);
+    let item = turn.items.open(key, link);
+    let update = merge(call.fields, item, &turn.cwd);
+    let update = ToolUpdate { kind: Some(item.kind), ..update };
     let item = update.item.clone();
     emit(key, update, turn, link);
     item
@@ -72,7 +75,9 @@ fn emit(key: &str, update: ToolUpdate, turn: &mut Turn, link: &mut Link) {
     if update.status.is_some() {
         turn.items.finish(key);
     }
-    turn.emit(TurnEvent::Tool(update), link);
+    if update != (ToolUpdate { item: update.item.clone(), ..ToolUpdate::default() }) {
+        turn.emit(TurnEvent::Tool(update), link);
+    }
 }
 
 fn merge(fields: acp::ToolCallUpdateFields, item: &mut Item, folder: &Path) -> ToolUpdate {
@@ -92,7 +97,7 @@ fn merge(fields: acp::ToolCallUpdateFields, item: &mut Item, folder: &Path) -> T
         }
     }
     let raw_input = fields.raw_input.filter(|input| changes.is_empty() && *input != Value::Object(Map::new()));
-    let (command, input) = raw_input.map_or((None, None), |input| split_input(&input, item.kind, folder));
+    let (command, input) = raw_input.map_or((None, None), |input| split_input(&input, item, folder));
     ToolUpdate {
         item: item.name(),
         kind,
@@ -117,16 +122,19 @@ fn kind(kind: acp::ToolKind) -> ToolKind {
 }
 
 /// The command, and the input as text unless the command says it all.
-fn split_input(input: &Value, kind: ToolKind, folder: &Path) -> (Option<String>, Option<String>) {
-    let Some(shell) = ShellInput::deserialize(input).ok().filter(|_| kind == ToolKind::Execute) else {
+fn split_input(input: &Value, item: &mut Item, folder: &Path) -> (Option<String>, Option<String>) {
+    let Some(shell) = ShellInput::deserialize(input).ok().filter(|_| item.kind == ToolKind::Execute) else {
         return (None, Some(input.to_string()));
     };
-    let command = match &shell.command {
-        CommandLine::Line(line) => shell::unwrap(line),
-        CommandLine::Words(words) => shell::unwrap_words(words),
-    };
+    if let Some(cwd) = shell.workdir.or(shell.cwd) {
+        item.cwd = Some(cwd).filter(|cwd| cwd != folder);
+    }
+    let command = shell.command.map(|command| match command {
+        CommandLine::Line(line) => shell::unwrap(&line),
+        CommandLine::Words(words) => shell::unwrap_words(&words),
+    });
     let says_all = shell.rest.keys().all(|key| INCIDENTAL.contains(&key.as_str()));
-    (Some(shell::placed(command, shell.cwd.as_deref(), folder)), (!says_all).then(|| input.to_string()))
+    (command.map(|line| shell::placed(line, item.cwd.as_deref(), folder)), (!says_all).then(|| input.to_string()))
 }
 
 fn change(diff: &acp::Diff, folder: &Path) -> FileChange {

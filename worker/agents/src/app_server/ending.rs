@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use agentbot_model::{Outcome, Role};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::threads::{Described, ThreadStatus};
 use super::{AppServer, Call, Link, Phase, Turn, items};
@@ -15,6 +15,30 @@ use crate::rpc::{Reply, methods};
 struct Interrupt<'a> {
     thread_id: &'a str,
     turn_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ListCommands<'a> {
+    thread_id: &'a str,
+}
+
+#[derive(Deserialize)]
+struct Commands {
+    data: Vec<Command>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Command {
+    process_id: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Terminate<'a> {
+    thread_id: &'a str,
+    process_id: &'a str,
 }
 
 #[derive(Serialize)]
@@ -31,6 +55,8 @@ struct ReadThread<'a> {
 
 methods! {
     Interrupt<'_> => "turn/interrupt",
+    ListCommands<'_> => "thread/backgroundTerminals/list",
+    Terminate<'_> => "thread/backgroundTerminals/terminate",
     Clean<'_> => "thread/backgroundTerminals/clean",
     ReadThread<'_> => "thread/read",
 }
@@ -81,17 +107,29 @@ impl AppServer {
         }
         if turn.progress.phase == Phase::Stopped && !any_runs {
             for thread_id in &threads {
-                link.call(turn.id, Call::Clean(thread_id.clone()), &Clean { thread_id });
+                link.call(turn.id, Call::ListCommands(thread_id.clone()), &ListCommands { thread_id });
             }
-            turn.progress.phase = Phase::Cleaning(threads);
+            turn.progress.phase = Phase::Cleaning(threads.len());
         }
     }
 
-    /// An error counts too: the agent then has no such method, or no such thread any more.
-    pub(super) fn cleaned(&mut self, thread: &str, turn: &mut Turn, link: &mut Link) {
-        if let Phase::Cleaning(threads) = &mut turn.progress.phase {
-            threads.remove(thread);
-            if threads.is_empty() {
+    /// `clean` answers before its commands are gone and `terminate` after, so `clean` only takes
+    /// what the list leaves out.
+    pub(super) fn commands_listed(&mut self, thread_id: &str, reply: Reply, turn: &mut Turn, link: &mut Link) {
+        let commands = reply.parse::<Commands>().map(|list| list.data).unwrap_or_default();
+        for Command { process_id } in &commands {
+            link.call(turn.id, Call::EndCommands, &Terminate { thread_id, process_id });
+        }
+        link.call(turn.id, Call::EndCommands, &Clean { thread_id });
+        self.cleaned(commands.len() + 1, turn, link);
+    }
+
+    /// Counts one answer, which led to `more` calls. An error counts too: the agent then has no
+    /// such method, thread or command.
+    pub(super) fn cleaned(&mut self, more: usize, turn: &mut Turn, link: &mut Link) {
+        if let Phase::Cleaning(unanswered) = &mut turn.progress.phase {
+            *unanswered = (*unanswered + more).saturating_sub(1);
+            if *unanswered == 0 {
                 self.end(Outcome::Stopped, turn, link);
             }
         }

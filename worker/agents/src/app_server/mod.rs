@@ -49,8 +49,9 @@ pub enum Call {
     StartTurn,
     Steer(InboxId),
     Probe,
-    /// Of this thread's commands.
-    Clean(String),
+    /// Of this thread.
+    ListCommands(String),
+    EndCommands,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -83,8 +84,8 @@ enum Phase {
     Running,
     /// The agent's turn was stopped, and its sub-agents are yet to stop.
     Stopped,
-    /// The commands of these threads are being ended.
-    Cleaning(BTreeSet<String>),
+    /// Its commands are being ended, and this many calls for that are unanswered.
+    Cleaning(usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -169,7 +170,8 @@ impl Dialect for AppServer {
             Call::StartTurn => self.prompt_answered(reply, turn, link),
             Call::Steer(prompt) => steering::answered(prompt, reply, turn, link),
             Call::Probe => self.probed(reply, turn, link),
-            Call::Clean(thread) => self.cleaned(&thread, turn, link),
+            Call::ListCommands(thread) => self.commands_listed(&thread, reply, turn, link),
+            Call::EndCommands => self.cleaned(0, turn, link),
         }
     }
 

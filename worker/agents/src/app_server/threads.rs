@@ -183,7 +183,7 @@ impl AppServer {
                 self.loaded.retain(|id, _| Some(id.as_str()) != turn.session());
                 turn.fail(FaultKind::SessionLost, error.cause(), link);
             }
-            Err(error) => turn.fail(fault::classify(&error.message, None), error.cause(), link),
+            Err(error) => turn.fail(FaultKind::Other, error.cause(), link),
         }
     }
 
