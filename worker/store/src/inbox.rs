@@ -129,11 +129,8 @@ impl Store {
     }
 
     /// Counts an attempt. This needs no sync: it is there for a crash of the worker.
-    pub fn count_attempt(&self, event: &Event) -> Result<()> {
-        self.execute(
-            "UPDATE inbox SET body = json_set(body, '$.attempts', ?) WHERE id = ?",
-            (event.attempts + 1, event.id.0),
-        )?;
+    pub fn count_attempt(&self, event: &Event, attempts: u32) -> Result<()> {
+        self.execute("UPDATE inbox SET body = json_set(body, '$.attempts', ?) WHERE id = ?", (attempts, event.id.0))?;
         Ok(())
     }
 

@@ -49,6 +49,8 @@ pub struct Work {
     pub queue: VecDeque<Prompt>,
     /// What was queued when a turn was stopped or failed. It waits for Resume or Clear.
     pub held: Vec<Prompt>,
+    /// The last turn, if it failed, so that it can be tried again.
+    pub failed: Option<Run>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,6 +96,13 @@ pub enum Phase {
     },
     /// Its agent went away too long ago to go on unasked.
     CutOff,
+}
+
+impl Run {
+    pub fn new(turn: TurnId, prompts: Vec<Prompt>, sent: bool) -> Self {
+        let phase = Phase::Asking;
+        Self { turn, phase, prompts, steering: Vec::new(), sent, retries: 0, continuations: 0, tried_new_login: false }
+    }
 }
 
 impl Task {

@@ -21,6 +21,8 @@ pub struct Turn {
     pub status: TurnStatus,
     /// Its entries come after this position.
     pub after: Position,
+    /// The same for its latest attempt, in which an agent may use earlier item ids again.
+    pub attempt_after: Position,
     /// Whether its card has yet to show how it ended.
     pub card_open: bool,
     pub wake_at: Option<Timestamp>,

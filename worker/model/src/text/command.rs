@@ -51,7 +51,6 @@ catalogue! {
 
     new_task(number) "New task #{number}" "新任务 #{number}";
     task_heading(number) "Task #{number}" "任务 #{number}";
-    tasks_title() "Tasks" "任务";
     no_tasks() "No tasks." "没有任务。";
     more(count) "…and {count} more." "……另有 {count} 项。";
     title() "Title" "标题";
@@ -71,6 +70,8 @@ catalogue! {
     state_failed() "failed" "失败";
     state_waiting() "waiting for you" "等待你处理";
     state_stopping() "stopping" "正在停止";
+    state_completed() "completed" "已完成";
+    state_stopped() "stopped" "已停止";
     approval_waits(number) "Approval {number} is waiting:" "审批 {number} 等待处理：";
     server_line(version, running, undelivered) "agentbot {version} · turns running: {running} · messages undelivered: {undelivered}" "agentbot {version} · 运行中的轮次：{running} · 未送达的消息：{undelivered}";
 

@@ -10,8 +10,6 @@ catalogue! {
     stopped() "Stopped" "已停止";
     failed() "Failed" "失败";
     stop() "Stop" "停止";
-    steered(text) "You added: {text}" "你补充了：{text}";
-    reasoning(text) "💭 {text}" "💭 {text}";
     exit_code(code) "exit code {code}" "退出码 {code}";
     earlier_steps(count) "Earlier steps: {count}" "更早的步骤：{count}";
     plan() "Plan" "计划";
@@ -65,6 +63,7 @@ catalogue! {
     agent_vanished() "The agent's process is gone, perhaps after a reboot." "Agent 进程已不存在，电脑可能重启过。";
     agent_ended() "agentbot ended the agent's process." "agentbot 结束了 Agent 进程。";
     agent_not_started(cause) "The agent could not be started: {cause}" "无法启动 Agent：{cause}";
+    agent_silent(seconds) "it did not answer within {seconds} seconds." "它在 {seconds} 秒内没有响应。";
     server_was_away() "agentbot was not running when the turn was to be retried." "本轮应当重试时，agentbot 没有在运行。";
     folder_gone(path) "The task's folder {path} no longer exists." "任务目录 {path} 已不存在。";
     unresponsive_title() "The agent has not stopped" "Agent 尚未停止";

@@ -1,0 +1,111 @@
+//! How a task and the server are.
+
+use agentbot_model::control::{Data, LinkState, Reply, TaskInfo, TaskStatus, TurnStatus};
+use agentbot_model::text::{self, command as say};
+use agentbot_model::{Block, Tone, View, abridge};
+use agentbot_store::{Ask, Caller, Phase, Task};
+
+use super::{Asker, show};
+use crate::db::Tx;
+use crate::error::Result;
+use crate::health;
+
+pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
+    if let Some(failure) = &tx.setting.safe_mode {
+        return Ok(show(failure.view()));
+    }
+    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
+    let mut reply = (View::text(say::no_current_task()).with(Block::Note(say::no_current_task_hint())), Data::None);
+    if let Some(task) = task {
+        let asks = tx.store.open_asks()?;
+        reply = (task_view(tx, &task, &asks)?, Data::Task(Box::new(info(&task, &asks))));
+    }
+    let (mut view, data) = reply;
+    if asker.caller == Caller::Owner && !asker.is_at_cli() {
+        view = view.extend(server(tx)?);
+    }
+    Ok(Reply { data, ..show(view) })
+}
+
+fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
+    let info = info(task, asks);
+    let fields = (task.title.iter().map(|title| (say::title(), title.clone())))
+        .chain([(say::state(), state(task, &info))])
+        .chain(setup(task))
+        .chain([(say::turns(), tx.store.count_turns(task.id)?.to_string())])
+        .chain((info.queued > 0).then(|| (say::queue(), info.queued.to_string())))
+        .chain([(say::updated(), text::ago(text::duration(tx.now.duration_since(task.updated_at))))]);
+    let tone = if info.waiting_for_user { Tone::Warning } else { Tone::Neutral };
+    let mut view = View::titled(say::task_heading(task.id)).tone(tone).with(Block::Fields(fields.collect()));
+
+    if let Some(ask) = asks.iter().find(|ask| ask.task == task.id) {
+        view = view.with(Block::Text(say::approval_waits(ask.id))).extend(ask.summary.clone());
+    }
+    if let Some((turn, TurnStatus::Completed)) = task.last_turn {
+        let answer = abridge(&tx.setting.masked(&tx.store.transcript(turn)?.answer()), 2000);
+        let panel = Block::Panel { id: 0, title: say::last_answer(), blocks: vec![Block::Markdown(answer.clone())] };
+        view = view.extend((!answer.is_empty()).then_some(panel));
+    }
+    Ok(view)
+}
+
+fn server(tx: &mut Tx) -> Result<Vec<Block>> {
+    let health = health::check(tx)?;
+    let unwell = health.channels.into_iter().filter(|channel| channel.state != LinkState::Connected);
+    let problems =
+        unwell.filter_map(|channel| Some(format!("{}: {}", channel.channel, channel.cause?))).chain(health.problems);
+    let line = say::server_line(env!("CARGO_PKG_VERSION"), health.running_turns, health.undelivered + health.set_aside);
+    Ok(problems.map(|problem| Block::Text(format!("⚠ {problem}"))).chain([Block::Note(line)]).collect())
+}
+
+/// Who works on a task, where, and with what rights.
+pub fn setup(task: &Task) -> impl Iterator<Item = (String, String)> {
+    let model = task.settings.model.clone().or_else(|| task.model_in_use.clone());
+    [(say::agent(), task.agent.clone())].into_iter().chain(model.map(|model| (say::model(), model))).chain([
+        (say::folder(), task.cwd.display().to_string()),
+        (say::permissions(), task.settings.permission_mode.to_string()),
+    ])
+}
+
+pub fn state(task: &Task, info: &TaskInfo) -> String {
+    match (task.work.run.as_ref().map(|run| run.phase), info.status) {
+        (Some(Phase::Stopping { .. }), _) => say::state_stopping(),
+        _ if info.waiting_for_user => say::state_waiting(),
+        (_, TaskStatus::Starting) => say::state_starting(),
+        (_, TaskStatus::Ready) => say::state_ready(),
+        (_, TaskStatus::Running) => say::state_running(),
+        (_, TaskStatus::Closed) => say::state_closed(),
+        (_, TaskStatus::Failed) => say::state_failed(),
+    }
+}
+
+/// `asks` are the open approvals.
+pub fn info(task: &Task, asks: &[Ask]) -> TaskInfo {
+    let (work, mut settings) = (&task.work, task.settings.clone());
+    settings.model = settings.model.or_else(|| task.model_in_use.clone());
+    let phase = work.run.as_ref().map(|run| run.phase);
+    TaskInfo {
+        number: task.id,
+        local_session_id: task.uuid.clone(),
+        context_key: task.conversation.key(),
+        agent_name: task.agent.clone(),
+        cwd: task.cwd.clone(),
+        remote_session_id: task.session_id().map(str::to_owned),
+        title: task.title.clone(),
+        settings,
+        last_turn_id: task.last_turn.map(|(turn, _)| turn.to_string()),
+        last_turn_status: task.last_turn.map(|(_, status)| status),
+        status: match (&work.run, task.last_turn) {
+            (Some(_), _) if task.session_id().is_none() => TaskStatus::Starting,
+            (Some(_), _) => TaskStatus::Running,
+            (None, Some((_, TurnStatus::Failed))) => TaskStatus::Failed,
+            (None, _) => TaskStatus::Ready,
+        },
+        waiting_for_user: phase == Some(Phase::CutOff)
+            || (phase.is_none() && !work.held.is_empty())
+            || asks.iter().any(|ask| ask.task == task.id),
+        queued: work.queue.len() + work.held.len(),
+        created_at: task.created_at,
+        updated_at: task.updated_at,
+    }
+}

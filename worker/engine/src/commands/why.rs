@@ -1,0 +1,149 @@
+//! What became of a message, and sending what it caused again.
+
+use agentbot_model::control::{Data, Reply, Trace, TurnStatus};
+use agentbot_model::text::{self, command as say};
+use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
+use agentbot_store::{Event, EventState, Input, Item, ItemState, Purpose, Task, Turn};
+
+use super::{Asker, receipt, show};
+use crate::db::Tx;
+use crate::delivery::{self, Letter};
+use crate::error::Result;
+
+const LAST_FEW: usize = 5;
+
+pub fn run(tx: &Tx, asker: &Asker, message: Option<String>) -> Result<Reply> {
+    let quoted = message.map(MessageId).or_else(|| asker.message.as_ref()?.quoted.clone());
+    let events = match quoted {
+        Some(message) => vec![cause_of(tx, &message)?.ok_or_else(|| Failure::user(say::why_unknown()))?],
+        None => {
+            let mut events =
+                tx.store.recent_events((!asker.is_at_cli()).then_some(&asker.conversation), 20 * LAST_FEW)?;
+            events.retain(|event| event.text().is_some() && asker.origin().ok() != Some(event.id));
+            events.into_iter().take(LAST_FEW).rev().collect()
+        }
+    };
+    let mut view = View::titled(say::why_title()).extend(events.is_empty().then(|| Block::Text(say::why_nothing())));
+    let mut traces = Vec::new();
+    for event in events {
+        let mut items = tx.store.items_from(Some(event.id), event.turn)?;
+        items.retain(|item| item.post().is_some() && item.state != ItemState::Dropped);
+        let trace = trace(tx, &event, &items)?;
+        let resend =
+            worth_resending(&items).map(|item| Button::plain(say::resend(), Command::Resend { item: item.id }));
+        view = view
+            .extend([Block::Text(format!("“{}”", trace.text)), Block::Note(trace.steps.join("\n"))])
+            .extend(resend.map(|button| Block::Buttons(vec![button])));
+        traces.push(trace);
+    }
+    Ok(Reply { data: Data::Traces(traces), ..show(view) })
+}
+
+/// Sends a message again, with all its parts: to the asker's chat, or from the CLI to where it belongs.
+pub fn resend(tx: &mut Tx, asker: &Asker, item: OutboxId) -> Result<Reply> {
+    let item: Item = tx.store.find(item)?.ok_or_else(|| Failure::user(say::nothing_to_resend()))?;
+    let mut parts = tx.store.items_from(item.origin, item.turn)?;
+    parts.retain(|part| whole(part) == whole(&item));
+    if parts.is_empty() {
+        parts.push(item);
+    }
+    if parts.iter().any(|part| part.post().is_none() || part.state == ItemState::Pending) {
+        return Err(Failure::user(say::nothing_to_resend()).into());
+    }
+    for part in parts {
+        let Some(post) = part.post().cloned() else { continue };
+        let to = if asker.is_at_cli() { post.to } else { tx.store.address(&asker.conversation, None)? };
+        let about = part.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?.map(|turn| (turn.task, turn.id));
+        let letter = Letter::new(format!("resend:{}#{}", asker.origin()?, part.id), to, post.purpose, post.view);
+        delivery::post(tx, Letter { origin: part.origin, about, ..letter })?;
+        if part.state == ItemState::SetAside {
+            tx.store.save(&Item { state: ItemState::Dropped, ..part })?;
+        }
+    }
+    Ok(receipt(say::resending()))
+}
+
+/// The key that the parts of one message share.
+fn whole(item: &Item) -> &str {
+    item.key.split('#').next().unwrap_or_default()
+}
+
+fn worth_resending(items: &[Item]) -> Option<&Item> {
+    let is_answer = |item: &&Item| item.post().is_some_and(|post| post.purpose == Purpose::Answer);
+    let set_aside = items.iter().find(|item| item.state == ItemState::SetAside);
+    set_aside.or_else(|| items.iter().rfind(is_answer).filter(|item| item.state == ItemState::Sent))
+}
+
+/// The event that a message is, or that made the bot send it.
+fn cause_of(tx: &Tx, message: &MessageId) -> Result<Option<Event>> {
+    let Some(item) = tx.store.item_sent_as(message)? else { return Ok(tx.store.event_of_message(message)?) };
+    let turn = item.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?;
+    Ok(item.origin.or(turn.map(|turn| turn.origin)).map(|origin| tx.store.find(origin)).transpose()?.flatten())
+}
+
+fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
+    let received = say::why_received(text::ago(text::duration(tx.now.duration_since(event.received_at))));
+    let mut steps = vec![received, fate(tx, event)?];
+    steps.extend(items.iter().filter_map(delivery_step));
+    steps.dedup();
+    let unread = event.message().map(|message| message.unread.join(", ")).unwrap_or_default();
+    let said = event.text().filter(|text| !text.is_empty()).unwrap_or(&unread);
+    Ok(Trace {
+        message_id: if let Input::Message(message) = &event.input { Some(message.id.0.clone()) } else { None },
+        text: headline(&tx.setting.masked(said), 80),
+        received_at: event.received_at,
+        task: event.task,
+        turn: event.turn,
+        steps,
+        delivered: items.iter().all(|item| item.state == ItemState::Sent),
+    })
+}
+
+fn fate(tx: &Tx, event: &Event) -> Result<String> {
+    Ok(match (event.state, &event.result, event.task, event.turn) {
+        (EventState::Pending | EventState::Released, ..) => say::why_pending(),
+        (EventState::Late, ..) => say::why_late(),
+        (EventState::Doubted, ..) => say::why_doubted(),
+        (EventState::Ignored, ..) => say::why_ignored(),
+        (EventState::Discarded, ..) => say::why_discarded(),
+        (EventState::Recalled, ..) => say::why_recalled(),
+        (EventState::Handled, Some(Err(failure)), ..) => say::why_refused(&failure.message),
+        (EventState::Handled, _, Some(task), Some(turn)) => {
+            let state = match tx.store.get::<Turn>(turn)?.status {
+                TurnStatus::Running => say::state_running(),
+                TurnStatus::Completed => say::state_completed(),
+                TurnStatus::Interrupted => say::state_stopped(),
+                TurnStatus::Failed => say::state_failed(),
+            };
+            say::why_turn(turn, task, state)
+        }
+        (EventState::Handled, _, Some(task), None) => {
+            let work = tx.store.get::<Task>(task)?.work;
+            let mut waiting = work.queue.iter().chain(work.run.iter().flat_map(|run| &run.steering));
+            match work.held.iter().any(|prompt| prompt.origin == event.id) {
+                true => say::why_held(task),
+                false if waiting.any(|prompt| prompt.origin == event.id) => say::why_queued(task),
+                false => say::why_discarded(),
+            }
+        }
+        (EventState::Handled, ..) => say::why_command(),
+    })
+}
+
+fn delivery_step(item: &Item) -> Option<String> {
+    let what = match item.post()?.purpose {
+        Purpose::Card => say::purpose_card(),
+        Purpose::Approval => say::purpose_approval(),
+        Purpose::Answer => say::purpose_answer(),
+        Purpose::Reply => say::purpose_reply(),
+        Purpose::Notice => say::purpose_notice(),
+    };
+    Some(match (item.state, &item.error) {
+        (ItemState::Sent, _) => say::why_sent(what),
+        (ItemState::Pending, None) => say::why_unsent(what),
+        (ItemState::Pending, Some(cause)) => say::why_retrying(what, cause),
+        (ItemState::SetAside | ItemState::Dropped, cause) => {
+            say::why_set_aside(what, cause.as_deref().unwrap_or_default())
+        }
+    })
+}

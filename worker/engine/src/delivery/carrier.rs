@@ -1,0 +1,226 @@
+//! A channel, with what the engine keeps for it: who may speak, its pace and its health.
+
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use agentbot_channels::feishu::Feishu;
+use agentbot_channels::{Channel, Pace, Refusal, SendError};
+use agentbot_model::control::{ChannelHealth, LinkState};
+use agentbot_model::text::server as say;
+use agentbot_model::{Address, Conversation, Failure, Form, View};
+use agentbot_profile::{AppClaim, Config, Profile};
+use agentbot_store::Caller;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+use crate::faults;
+use crate::jobs::Pauses;
+
+/// How long to leave a platform alone whose monthly quota is spent.
+const QUOTA_REST: Duration = Duration::from_secs(60);
+
+pub struct Carrier {
+    pub channel: Arc<dyn Channel>,
+    pub policy: Policy,
+    /// The bot's own user id, once the platform has told it.
+    pub bot_id: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    link: watch::Sender<Link>,
+    sending: Mutex<Sending>,
+    per_chat: DefaultKeyedRateLimiter<String>,
+    overall: DefaultKeyedRateLimiter<Call>,
+    _claim: AppClaim,
+}
+
+pub struct Policy {
+    owner: Option<String>,
+    owner_only: bool,
+    pub all_group_messages: bool,
+}
+
+impl Policy {
+    /// `None` for a stranger.
+    pub fn caller(&self, user: &str) -> Option<Caller> {
+        if self.owner.as_deref() == Some(user) {
+            return Some(Caller::Owner);
+        }
+        (!self.owner_only).then(|| Caller::Collaborator(user.to_owned()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Call {
+    Send,
+    Update,
+    Mark,
+    Unmark,
+    Read,
+}
+
+struct Link {
+    health: ChannelHealth,
+    /// Counts the connections made.
+    connection: u64,
+}
+
+impl Link {
+    fn is_up(&self) -> bool {
+        matches!(self.health.state, LinkState::Connected | LinkState::Degraded)
+    }
+
+    fn is(&self, connection: u64) -> bool {
+        self.is_up() && self.connection == connection
+    }
+}
+
+#[derive(Default)]
+struct Sending {
+    /// Counts the messages sent.
+    sent: u64,
+    /// Why the last message is still waiting.
+    trouble: Option<SendError>,
+}
+
+impl Carrier {
+    pub fn configured(profile: &Profile, config: &Config) -> Result<Vec<Arc<Self>>, Failure> {
+        let Some(settings) = &config.feishu else { return Ok(Vec::new()) };
+        let feishu = Arc::new(Feishu::new(settings)?);
+        let health = ChannelHealth {
+            channel: feishu.kind(),
+            account: feishu.account(),
+            state: LinkState::Connecting,
+            cause: None,
+            last_frame_at: None,
+            last_event_at: None,
+        };
+        Ok(vec![Arc::new(Self {
+            _claim: profile.claim_app(&health.account)?,
+            policy: Policy {
+                owner: settings.owner.clone(),
+                owner_only: settings.owner_only,
+                all_group_messages: settings.all_group_messages,
+            },
+            link: watch::Sender::new(Link { health, connection: 0 }),
+            sending: Mutex::default(),
+            per_chat: RateLimiter::keyed(quota(feishu.limits().per_chat)),
+            overall: RateLimiter::keyed(quota(feishu.limits().overall)),
+            channel: feishu.clone(),
+            bot_id: Box::new(move || feishu.bot_open_id()),
+        })])
+    }
+
+    pub fn owner_chat(&self) -> Option<Conversation> {
+        self.policy.owner.as_deref().map(|owner| self.channel.private_chat(owner))
+    }
+
+    /// Writes to the owner once, past the outbox.
+    pub fn alarm(&self, view: View) {
+        let Some(conversation) = self.owner_chat() else { return };
+        let (channel, to) = (self.channel.clone(), Address { conversation, reply_to: None, topic_root: None });
+        tokio::spawn(async move { channel.send(&to, &format!("alarm@{}", faults::now()), &view, Form::Card).await });
+    }
+
+    pub async fn pace(&self, call: Call) {
+        self.overall.until_key_ready(&call).await;
+    }
+
+    pub async fn pace_message(&self, chat: &String) {
+        self.per_chat.retain_recent();
+        self.per_chat.until_key_ready(chat).await;
+        self.pace(Call::Send).await;
+    }
+
+    /// Waits before another attempt. A new connection ends a wait that the platform did not ask for.
+    pub async fn rest(&self, refusal: Refusal, pauses: &mut Pauses) {
+        let pause = match refusal {
+            Refusal::Later { wait: Some(wait) } => return tokio::time::sleep(wait).await,
+            Refusal::Quota => QUOTA_REST,
+            _ => pauses.longer(),
+        };
+        let connection = self.link.borrow().connection;
+        let _ = tokio::time::timeout(pause, self.until(|link| (link.connection != connection).then_some(()))).await;
+    }
+
+    /// Notes how sending a message went, and returns how many have been sent.
+    pub fn note_sending(&self, error: Option<&SendError>) -> u64 {
+        let mut sending = self.sending();
+        sending.sent += u64::from(error.is_none());
+        sending.trouble = error.filter(|error| passes(error.refusal)).cloned();
+        sending.sent
+    }
+
+    /// While it is, calls that only decorate are not made.
+    pub fn quota_is_spent(&self) -> bool {
+        self.sending().trouble.as_ref().is_some_and(|error| error.refusal == Refusal::Quota)
+    }
+
+    pub fn note_link(&self, state: LinkState, cause: Option<String>) {
+        self.link.send_modify(|link| {
+            let was_up = link.is_up();
+            (link.health.state, link.health.cause) = (state, cause);
+            link.connection += u64::from(link.is_up() && !was_up);
+        });
+    }
+
+    pub fn note_frame(&self) {
+        self.link.send_modify(|link| link.health.last_frame_at = Some(faults::now()));
+    }
+
+    pub fn note_event(&self) {
+        self.link.send_modify(|link| link.health.last_event_at = Some(faults::now()));
+    }
+
+    /// Waits for a connection, and gives its number.
+    pub async fn connected(&self) -> u64 {
+        self.until(|link| link.is_up().then_some(link.connection)).await
+    }
+
+    pub async fn lost(&self, connection: u64) {
+        self.until(|link| (!link.is(connection)).then_some(())).await;
+    }
+
+    /// The time of a frame later than `after`, or `None` once the connection is lost.
+    pub async fn next_frame(&self, connection: u64, after: Option<Timestamp>) -> Option<Timestamp> {
+        let frame = |link: &Link| link.health.last_frame_at.filter(|frame| Some(*frame) != after);
+        self.until(|link| if link.is(connection) { frame(link).map(Some) } else { Some(None) }).await
+    }
+
+    pub fn health(&self) -> ChannelHealth {
+        self.link.borrow().health.clone()
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        let kind = self.channel.kind();
+        let sending = self.sending().trouble.clone().map(|error| match error.refusal {
+            Refusal::Quota => say::quota_spent(kind),
+            _ => say::sending_fails(kind, error.cause),
+        });
+        (self.policy.owner.is_none() && self.policy.owner_only).then(say::no_owner).into_iter().chain(sending)
+    }
+
+    async fn until<T>(&self, look: impl Fn(&Link) -> Option<T>) -> T {
+        let mut link = self.link.subscribe();
+        loop {
+            if let Some(found) = look(&link.borrow_and_update()) {
+                return found;
+            }
+            // The sender is ours, so this cannot fail.
+            let _ = link.changed().await;
+        }
+    }
+
+    fn sending(&self) -> MutexGuard<'_, Sending> {
+        self.sending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Whether the same call may succeed later.
+pub fn passes(refusal: Refusal) -> bool {
+    matches!(refusal, Refusal::Later { .. } | Refusal::Unknown | Refusal::Quota)
+}
+
+fn quota(pace: Pace) -> Quota {
+    let quota = Quota::with_period(pace.refill).unwrap_or(Quota::per_second(NonZeroU32::MAX));
+    quota.allow_burst(NonZeroU32::new(pace.burst).unwrap_or(NonZeroU32::MIN))
+}

@@ -1,0 +1,183 @@
+//! Sending one lane of the outbox: in order, once each, for as long as it takes.
+
+use agentbot_channels::{Refusal, SendError};
+use agentbot_model::text::server as say;
+use agentbot_model::{Block, Button, Command, Form, MessageId, OutboxId, Tone, View};
+use agentbot_store::{Item, ItemState, Lane, Payload, Post, Purpose};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Call, Carrier, passes};
+use crate::db::Tx;
+use crate::error::Result;
+use crate::faults;
+use crate::jobs::{Job, Pauses};
+use crate::worker::Worker;
+
+/// An answer that goes out this long after it was written says so.
+const DELAYED: SignedDuration = SignedDuration::from_mins(5);
+/// An item that fails this often while others get through is itself at fault.
+const MOST_STRIKES: u32 = 8;
+
+/// An item, with what is known of the one that it refers to.
+struct Next {
+    /// As it was before this attempt.
+    item: Item,
+    target: Option<Target>,
+}
+
+enum Target {
+    Card { message: MessageId, key: String },
+    Mark(String),
+}
+
+pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
+    let Some(carrier) = worker.setting.carrier(lane.conversation.channel) else { return Ok(()) };
+    let (mut pauses, mut strikes, mut sent_before) = (Pauses::default(), 0, None);
+    loop {
+        let lane = lane.clone();
+        let Some(next) = worker.db.run("send-begun", move |tx| begin(tx, &lane)).await? else { return Ok(()) };
+        let mut result = attempt(carrier, &next).await;
+        faults::point("sent");
+
+        if next.item.post().is_some() {
+            let sent = carrier.note_sending(result.as_ref().err());
+            if let Err(error @ SendError { refusal: Refusal::Unknown, .. }) = &mut result {
+                strikes += u32::from(sent_before.replace(sent).is_some_and(|before| before != sent));
+                if strikes >= MOST_STRIKES {
+                    error.refusal = Refusal::Permanent;
+                }
+            }
+        }
+        let (id, doubt_since) = (next.item.id, next.item.doubt_since);
+        match worker.db.run("send-settled", move |tx| settle(tx, id, doubt_since, result)).await? {
+            Some(refusal) => carrier.rest(refusal, &mut pauses).await,
+            None => (pauses, strikes, sent_before) = (Pauses::default(), 0, None),
+        }
+    }
+}
+
+/// Gives the lane's first item, unless that must wait for another, whose settling wakes this lane.
+fn begin(tx: &mut Tx, lane: &Lane) -> Result<Option<Next>> {
+    let Some(item) = tx.store.next_item(lane)? else { return Ok(None) };
+    let after = item.after.as_deref().map(|key| tx.store.item(key)).transpose()?.flatten();
+    if after.as_ref().is_some_and(|after| after.state == ItemState::Pending) {
+        return Ok(None);
+    }
+    let target = match &item.payload {
+        Payload::Edit(_) => {
+            after.and_then(|card| Some(Target::Card { message: card.card()?, key: card.platform_key() }))
+        }
+        Payload::Unmark { of, .. } => tx.store.item(of)?.and_then(|mark| mark.receipt).map(Target::Mark),
+        Payload::Post(_) | Payload::Mark { .. } => None,
+    };
+    if item.post().is_some() && item.doubt_since.is_none() {
+        tx.store.save(&Item { doubt_since: Some(tx.now), ..item.clone() })?;
+    }
+    Ok(Some(Next { item, target }))
+}
+
+async fn attempt(carrier: &Carrier, next: &Next) -> std::result::Result<Option<String>, SendError> {
+    let channel = &carrier.channel;
+    match (&next.item.payload, &next.target) {
+        (Payload::Post(post), _) => send(carrier, &next.item, post).await.map(|message| Some(message.0)),
+        (Payload::Edit(view), Some(Target::Card { message, key })) => {
+            carrier.pace(Call::Update).await;
+            channel.update(message, key, view).await.map(|()| None)
+        }
+        (Payload::Mark { message, mark }, _) if !carrier.quota_is_spent() => {
+            carrier.pace(Call::Mark).await;
+            channel.mark(message, *mark).await.map(Some)
+        }
+        (Payload::Unmark { message, .. }, Some(Target::Mark(id))) if !carrier.quota_is_spent() => {
+            carrier.pace(Call::Unmark).await;
+            channel.unmark(message, id).await.map(|()| None)
+        }
+        // There is nothing to change, or no call to spare for it.
+        _ => Ok(None),
+    }
+}
+
+async fn send(carrier: &Carrier, item: &Item, post: &Post) -> std::result::Result<MessageId, SendError> {
+    let (channel, key, now) = (&carrier.channel, item.platform_key(), faults::now());
+    let mut view = post.view.clone();
+
+    // The platform has forgotten the key, and an earlier attempt may have got through.
+    if let Some(since) = item.doubt_since.filter(|since| now > *since + channel.limits().key_lifetime) {
+        carrier.pace(Call::Read).await;
+        match (channel.find(&post.to, &key, since).await, post.form) {
+            (Ok(Some(message)), _) => return Ok(message),
+            (Ok(None), Form::Card) => {}
+            (Err(error), _) if passes(error.refusal) => return Err(error),
+            _ => view.blocks.push(Block::Note(say::possible_repeat())),
+        }
+    }
+    if post.purpose == Purpose::Answer && now > item.created_at + DELAYED {
+        let written = item.created_at.to_zoned_datetime(TimeZone::system());
+        view.blocks.push(Block::Note(say::written_at(written.strftime("%Y-%m-%d %H:%M %Z"))));
+    }
+    carrier.pace_message(&post.to.conversation.chat).await;
+    channel.send(&post.to, &key, &view, post.form).await
+}
+
+/// Records how an attempt went. Returns the refusal if it calls for a rest before the next.
+fn settle(
+    tx: &mut Tx,
+    id: OutboxId,
+    earlier_doubt: Option<Timestamp>,
+    result: std::result::Result<Option<String>, SendError>,
+) -> Result<Option<Refusal>> {
+    // An edit is deleted when a newer one comes.
+    let Some(mut item) = tx.store.find::<Item>(id)? else { return Ok(None) };
+    let mut rest = None;
+    match result {
+        Ok(receipt) => (item.state, item.receipt, item.error) = (ItemState::Sent, receipt, None),
+        Err(SendError { refusal, cause }) => {
+            tracing::warn!("{} was not delivered: {cause}", item.key);
+            item.error = Some(cause);
+            if refusal != Refusal::Unknown {
+                item.doubt_since = earlier_doubt;
+            }
+            if passes(refusal) {
+                rest = Some(refusal);
+            } else if !step_down(&mut item.payload, refusal) {
+                give_up(tx, &mut item)?;
+            }
+        }
+    }
+    tx.store.save(&item)?;
+    if item.state != ItemState::Pending && !item.lane.side {
+        tx.wake(Job::Deliver(Lane { side: true, ..item.lane }));
+        item.turn.into_iter().for_each(|turn| tx.wake(Job::Card(turn)));
+    }
+    tx.announce();
+    Ok(rest)
+}
+
+/// Changes a refused message into one that may be accepted, if there is such a one. Its key stays,
+/// so that it cannot double an earlier attempt of unknown outcome.
+fn step_down(payload: &mut Payload, refusal: Refusal) -> bool {
+    let Payload::Post(post) = payload else { return false };
+    match refusal {
+        Refusal::AnchorGone => post.to.reply_to.take().or_else(|| post.to.topic_root.take()).is_some(),
+        Refusal::Content => std::mem::replace(&mut post.form, Form::Text) == Form::Card,
+        _ => false,
+    }
+}
+
+fn give_up(tx: &mut Tx, item: &mut Item) -> Result<()> {
+    let Some(post) = item.post().filter(|post| post.purpose != Purpose::Card) else {
+        item.state = ItemState::Dropped;
+        return Ok(());
+    };
+    // A notice about a notice could go on for ever.
+    if post.purpose != Purpose::Notice {
+        let cause = item.error.as_deref().unwrap_or_default();
+        let view = View::text(say::undeliverable(post.to.conversation.key(), cause))
+            .tone(Tone::Warning)
+            .with(Block::Buttons(vec![Button::plain(say::send_here(), Command::Resend { item: item.id })]));
+        super::tell_owner(tx, format!("undeliverable:{}", item.id), view)?;
+    }
+    item.state = ItemState::SetAside;
+    Ok(())
+}

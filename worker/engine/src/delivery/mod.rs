@@ -1,0 +1,139 @@
+//! The way out: what is to be sent is stored first, under a key that comes from its cause.
+
+mod card;
+mod carrier;
+mod lane;
+mod progress;
+
+use agentbot_model::{Address, Conversation, Form, InboxId, Mark, TaskId, TurnId, View};
+use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn};
+pub use card::{follow, open_card};
+pub use carrier::{Call, Carrier, passes};
+pub use lane::deliver;
+
+use crate::db::Tx;
+use crate::error::Result;
+use crate::jobs::Job;
+
+/// A new message.
+pub struct Letter {
+    pub key: String,
+    pub to: Address,
+    pub purpose: Purpose,
+    pub view: View,
+    pub origin: Option<InboxId>,
+    pub about: Option<(TaskId, TurnId)>,
+}
+
+impl Letter {
+    pub fn new(key: String, to: Address, purpose: Purpose, view: View) -> Self {
+        Self { key, to, purpose, view, origin: None, about: None }
+    }
+
+    pub fn about(turn: &Turn, key: String, purpose: Purpose, view: View) -> Self {
+        Self { about: Some((turn.task, turn.id)), ..Self::new(key, turn.address.clone(), purpose, view) }
+    }
+}
+
+/// Tells a conversation, and whoever watches it from a terminal.
+pub fn post(tx: &mut Tx, letter: Letter) -> Result<()> {
+    if letter.purpose != Purpose::Reply {
+        tx.store.append_message(&letter.to.conversation, letter.about, tx.now, letter.view.clone())?;
+        tx.announce();
+    }
+    post_to_chat(tx, letter)
+}
+
+/// For what a terminal draws from the journal by itself. The last part is stored under the letter's key.
+pub fn post_to_chat(tx: &mut Tx, letter: Letter) -> Result<()> {
+    let Letter { key, to, purpose, mut view, origin, about } = letter;
+    if to.conversation.channel == agentbot_model::ChannelKind::Terminal {
+        return Ok(());
+    }
+    mask(tx, &mut view);
+    let parts = match tx.setting.carrier(to.conversation.channel) {
+        Some(carrier) => agentbot_channels::split(&view, &|part| carrier.channel.fits(part, Form::Card)),
+        None => vec![view],
+    };
+    let count = parts.len();
+    for (number, view) in (1..).zip(parts) {
+        let key = if number == count { key.clone() } else { format!("{key}#{number}") };
+        let payload = Payload::Post(Post { to: to.clone(), view, form: Form::Card, purpose });
+        enqueue(tx, &to.conversation, key, payload, |item| {
+            (item.origin, item.turn) = (origin, about.map(|(_, turn)| turn));
+        })?;
+    }
+    Ok(())
+}
+
+pub fn tell_owner(tx: &mut Tx, key: String, view: View) -> Result<()> {
+    post(tx, Letter::new(key, tx.store.address(&tx.setting.owner_chat(), None)?, Purpose::Notice, view))
+}
+
+/// Replaces the card that was posted under the key `card`.
+pub fn edit(tx: &mut Tx, card: &str, key: String, mut view: View) -> Result<()> {
+    let Some(card) = tx.store.item(card)? else { return Ok(()) };
+    mask(tx, &mut view);
+    tx.store.drop_edits_of(&card.key)?;
+    enqueue(tx, &card.lane.conversation, key, Payload::Edit(view), |item| item.after = Some(card.key.clone()))
+}
+
+/// Puts a reaction on a prompt's message in place of the one before, once the item `after` is out.
+pub fn mark(
+    tx: &mut Tx,
+    conversation: &Conversation,
+    prompt: &Prompt,
+    mark: Mark,
+    after: Option<String>,
+) -> Result<()> {
+    let Some(message) = &prompt.message else { return Ok(()) };
+    let mut marks = tx.store.items_from(Some(prompt.origin), None)?;
+    marks.retain(|item| matches!(item.payload, Payload::Mark { .. }));
+    let key = format!("mark:{}:{}", prompt.origin, marks.len());
+    let previous = marks.pop();
+    if previous.as_ref().is_some_and(|item| matches!(item.payload, Payload::Mark { mark: last, .. } if last == mark)) {
+        return Ok(());
+    }
+    enqueue(tx, conversation, key, Payload::Mark { message: message.clone(), mark }, |item| {
+        (item.origin, item.after) = (Some(prompt.origin), after);
+    })?;
+    let Some(Item { key: of, .. }) = previous else { return Ok(()) };
+    enqueue(tx, conversation, format!("un{of}"), Payload::Unmark { message: message.clone(), of }, |_| {})
+}
+
+fn mask(tx: &Tx, view: &mut View) {
+    view.each_text(&mut |text| tx.setting.config.secrets.mask(text));
+}
+
+fn enqueue(
+    tx: &mut Tx,
+    conversation: &Conversation,
+    key: String,
+    payload: Payload,
+    fill: impl FnOnce(&mut Item),
+) -> Result<()> {
+    if tx.store.item(&key)?.is_some() {
+        return Ok(());
+    }
+    let lane = Lane { conversation: conversation.clone(), side: !matches!(payload, Payload::Post(_)) };
+    tx.wake(Job::Deliver(lane.clone()));
+    tx.store.add(|id| {
+        let mut item = Item {
+            id,
+            key,
+            lane,
+            payload,
+            after: None,
+            origin: None,
+            turn: None,
+            state: ItemState::Pending,
+            receipt: None,
+            doubt_since: None,
+            error: None,
+            created_at: tx.now,
+        };
+        fill(&mut item);
+        item
+    })?;
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! What a channel hands over: who may be heard, and storing it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agentbot_channels::{Inbox, Incoming, Receipt};
+use agentbot_model::control::{LinkState, Shown};
+use agentbot_model::text::command as say;
+use agentbot_model::{Addressee, Click, Failure, Message, MessageId};
+use agentbot_store::{Event, EventState, Input, Purpose, Task};
+use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use sha2::{Digest, Sha256};
+
+use super::Arrival;
+use crate::db::Tx;
+use crate::delivery::{self, Carrier, Letter};
+use crate::error::{Error, Result};
+use crate::tasks::{self, Happening};
+use crate::worker::Worker;
+
+/// A platform gives a click about three seconds.
+const TOAST_PATIENCE: Duration = Duration::from_millis(1500);
+
+pub async fn listen(worker: Arc<Worker>, carrier: Arc<Carrier>) {
+    carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone() })).await;
+}
+
+struct Door {
+    worker: Arc<Worker>,
+    carrier: Arc<Carrier>,
+}
+
+#[async_trait]
+impl Inbox for Door {
+    async fn receive(&self, event: Incoming) -> Receipt {
+        self.carrier.note_event();
+        let (worker, carrier) = (&*self.worker, &*self.carrier);
+        let receipt = match event {
+            Incoming::Message(message) => take_message(worker, carrier, message).await,
+            Incoming::Click(click) => take_click(worker, carrier, click).await,
+            Incoming::Recalled(_) if worker.setting.safe_mode.is_some() => Ok(Receipt::NotStored),
+            Incoming::Recalled(message) => worker.db.run("recalled", move |tx| recall(tx, &message)).await,
+        };
+        receipt.unwrap_or_else(|error| {
+            worker.setting.report("storing an event", &error);
+            Receipt::NotStored
+        })
+    }
+
+    fn link_changed(&self, state: LinkState, cause: Option<String>) {
+        self.carrier.note_link(state, cause);
+    }
+
+    fn heard(&self) {
+        self.carrier.note_frame();
+    }
+}
+
+pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message: Message) -> Result<Receipt> {
+    let Some(caller) = carrier.policy.caller(&message.sender).filter(|_| !message.from_bot) else {
+        tracing::info!("ignored a message from {}, who is not the owner", message.sender);
+        return Ok(Receipt::Taken);
+    };
+    let meant = message.private
+        || match message.addressee {
+            Addressee::Bot => true,
+            Addressee::Nobody => carrier.policy.all_group_messages,
+            Addressee::Others => false,
+        };
+    let account = carrier.channel.account();
+    let key = format!("message:{account}:{}", message.id.0);
+    let twin = (meant && message.unread.is_empty()).then(|| twin(&account, &message));
+    if !meant {
+        message.text.clear();
+    }
+    let (conversation, id) = (message.conversation.clone(), message.id.clone());
+    let (private, topic_root) = (message.private, message.topic_root.clone());
+    let arrival = Arrival { key, twin, conversation, caller, input: Input::Message(message) };
+
+    let stored = worker.db.run("event-stored", move |tx| {
+        if !meant {
+            return super::store_as(tx, arrival, EventState::Ignored).map(|_| Receipt::Taken);
+        }
+        tx.store.visit(&arrival.conversation, tx.now, |place| {
+            place.private = private;
+            place.topic_root = place.topic_root.take().or(topic_root);
+        })?;
+        if let Err(refusal) = super::admit_in_safe_mode(tx.setting, &arrival.input) {
+            let to = tx.store.address(&arrival.conversation, Some(id))?;
+            delivery::post(tx, Letter::new(arrival.key, to, Purpose::Reply, refusal.view()))?;
+            return Ok(Receipt::NotStored);
+        }
+        super::store(tx, arrival).map(|_| Receipt::Taken)
+    });
+    stored.await
+}
+
+fn twin(account: &str, message: &Message) -> String {
+    let Message { sender, conversation, sent_at, text, .. } = message;
+    BASE64_STANDARD_NO_PAD.encode(Sha256::digest(format!("{account} {sender} {} {sent_at} {text}", conversation.chat)))
+}
+
+async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<Receipt> {
+    let Some(caller) = carrier.policy.caller(&click.sender) else { return Ok(Receipt::Taken) };
+    let private = carrier.channel.private_chat(&click.sender);
+    let stored = worker.db.run("event-stored", move |tx| {
+        super::admit_in_safe_mode(tx.setting, &Input::Click(click.clone()))?;
+        // Only a button that we sent counts, and only in the chat that we sent it to.
+        let home = tx.store.item_sent_as(&click.message)?.map(|card| card.lane.conversation);
+        let conversation = home
+            .filter(|home| home.chat == click.chat || *home == private)
+            .ok_or_else(|| Failure::user(say::unknown_card()))?;
+        let key = format!("click:{}", click.event);
+        super::store(tx, Arrival { key, twin: None, conversation, caller, input: Input::Click(click) })
+    });
+    let result = match stored.await {
+        Ok(event) => tokio::time::timeout(TOAST_PATIENCE, super::result(worker, event)).await.ok(),
+        Err(error) => Some(Err(error)),
+    };
+    match result.transpose().map(|reply| reply.map(|reply| reply.shown)) {
+        Ok(Some(Shown::Receipt(text))) => Ok(Receipt::Toast { text, failed: false }),
+        Ok(_) => Ok(Receipt::Taken),
+        Err(Error::Refused(failure)) => {
+            Ok(Receipt::Toast { text: worker.setting.masked(&failure.message), failed: true })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// A recalled message is dropped unless it has begun to run.
+fn recall(tx: &mut Tx, message: &MessageId) -> Result<Receipt> {
+    let Some(mut event): Option<Event> = tx.store.event_of_message(message)? else { return Ok(Receipt::Taken) };
+    match (event.state, event.task, event.turn) {
+        (EventState::Pending | EventState::Late | EventState::Released | EventState::Doubted, ..) => {}
+        (EventState::Handled, Some(task), None) => {
+            let mut task: Task = tx.store.get(task)?;
+            tasks::apply(tx, &mut task, Happening::Recalled(event.id))?;
+        }
+        _ => return Ok(Receipt::Taken),
+    }
+    event.state = EventState::Recalled;
+    tx.store.save(&event)?;
+    Ok(Receipt::Taken)
+}

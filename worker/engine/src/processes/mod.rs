@@ -1,0 +1,106 @@
+//! Agents' processes: one for each configured agent, started when first needed.
+
+mod drivers;
+mod link;
+mod reports;
+
+use std::path::Path;
+
+use agentbot_model::KeeperId;
+use agentbot_profile::AgentConfig;
+use agentbot_store::{Caller, Keeper, KeeperState, Task};
+pub use drivers::{Drivers, finish, order};
+use jiff::Timestamp;
+pub use link::link;
+
+use crate::db::Tx;
+use crate::error::Result;
+use crate::jobs::Job;
+use crate::worker::Worker;
+
+/// The process that is to run this agent's next turn.
+pub fn engage(tx: &mut Tx, agent: &AgentConfig) -> Result<KeeperId> {
+    let serving = |keeper: &Keeper| keeper.agent == agent.name && keeper.state < KeeperState::Ending;
+    if let Some(keeper) = tx.store.keepers()?.into_iter().find(serving) {
+        tx.store.save(&Keeper { idle_since: None, ..keeper })?;
+        return Ok(keeper.id);
+    }
+    let keeper = tx.store.add(|id| Keeper {
+        id,
+        name: format!("k{:08x}", uuid::Uuid::new_v4().as_fields().0),
+        agent: agent.name.clone(),
+        protocol: agent.protocol,
+        state: KeeperState::Serving,
+        keeper_pid: None,
+        child_pid: None,
+        offset: 0,
+        writes: 0,
+        created_at: tx.now,
+        idle_since: None,
+    })?;
+    drivers::start(tx, &keeper)?;
+    Ok(keeper.id)
+}
+
+/// Has a process replaced at its next idle moment.
+pub fn retire(tx: &mut Tx, keeper: KeeperId) -> Result<()> {
+    advance(tx, keeper, KeeperState::Stale)?;
+    review(tx, keeper)
+}
+
+/// A process only ever moves toward its end.
+pub fn advance(tx: &mut Tx, keeper: KeeperId, state: KeeperState) -> Result<()> {
+    tx.store.change(keeper, |keeper: &mut Keeper| keeper.state = keeper.state.max(state))?;
+    tx.wake(Job::Link(keeper));
+    Ok(())
+}
+
+/// Sees to a process that may just have become idle.
+pub fn review(tx: &mut Tx, id: KeeperId) -> Result<()> {
+    let keeper: Keeper = tx.store.get(id)?;
+    match (tx.store.count_turns_on(id)?, keeper.state) {
+        (0, KeeperState::Stale) => advance(tx, id, KeeperState::Ending),
+        (0, KeeperState::Serving) => {
+            tx.wake(Job::Timers);
+            Ok(tx.store.save(&Keeper { idle_since: Some(tx.now), ..keeper })?)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Ends the processes that have been idle long enough, and says when the next will have been.
+pub fn end_idle(tx: &mut Tx) -> Result<Option<Timestamp>> {
+    let mut times = Vec::new();
+    for keeper in tx.store.keepers()?.into_iter().filter(|keeper| keeper.state == KeeperState::Serving) {
+        match keeper.idle_since.and_then(|since| since.checked_add(tx.setting.config.idle_timeout).ok()) {
+            Some(due) if due <= tx.now => advance(tx, keeper.id, KeeperState::Ending)?,
+            due => times.extend(due),
+        }
+    }
+    Ok(times.into_iter().min())
+}
+
+/// Who is at the other end of the control socket, given the processes that they descend from.
+pub fn caller(tx: &Tx, lineage: &[u32], session: Option<&str>, cwd: &Path) -> Result<Caller> {
+    let descends = |keeper: &Keeper| keeper.keeper_pid.is_some_and(|pid| lineage.contains(&pid));
+    let Some(keeper) = tx.store.keepers()?.into_iter().find(descends) else { return Ok(Caller::Owner) };
+    let turns = tx.store.turns_on(keeper.id)?;
+    let tasks: Vec<Task> = turns.iter().map(|turn| tx.store.get(turn.task)).collect::<agentbot_store::Result<_>>()?;
+    let only = |test: &dyn Fn(&Task) -> bool| match tasks.iter().filter(|task| test(task)).collect::<Vec<_>>()[..] {
+        [task] => Some(task.id),
+        _ => None,
+    };
+    let named = only(&|task| session.is_some() && task.session_id() == session);
+    Ok(Caller::Agent(named.or_else(|| only(&|task| cwd.starts_with(&task.cwd))).or_else(|| only(&|_| true))))
+}
+
+/// Ends keepers that the store does not know, as after it was replaced by a backup.
+pub async fn sweep(worker: &Worker) -> Result<()> {
+    let known = worker.db.run("read", |tx| Ok(tx.store.keepers()?)).await?;
+    for folder in std::fs::read_dir(worker.setting.profile.keepers()).into_iter().flatten().flatten() {
+        if !known.iter().any(|keeper| folder.file_name() == *keeper.name) {
+            tokio::spawn(async move { agentbot_keeper::remove(&folder.path()).await });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! What the parts of a worker share.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use agentbot_model::{ChannelKind, Conversation, Failure};
+use agentbot_profile::{Config, Profile};
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+
+use crate::db::Db;
+use crate::delivery::Carrier;
+use crate::error::Error;
+use crate::{Signal, faults};
+
+/// How often the owner is told that the store is failing.
+const ALARM_EVERY: Duration = Duration::from_secs(30 * 60);
+
+pub struct Worker {
+    pub setting: Arc<Setting>,
+    pub db: Db,
+    pub signals: mpsc::UnboundedSender<Signal>,
+}
+
+/// What holds for a worker's whole life, and may be read inside a transaction.
+pub struct Setting {
+    pub profile: Profile,
+    pub config: Config,
+    pub broken_config: Option<Failure>,
+    pub safe_mode: Option<Failure>,
+    pub exe: PathBuf,
+    pub instance: String,
+    pub started_at: Timestamp,
+    pub carriers: Vec<Arc<Carrier>>,
+    trouble: Mutex<Trouble>,
+}
+
+#[derive(Default)]
+struct Trouble {
+    store: Option<(Failure, Instant)>,
+    alarmed_at: Option<Instant>,
+}
+
+impl Setting {
+    /// With no channels and no supervisor.
+    pub fn offline(profile: Profile, config: Config) -> Self {
+        Self {
+            profile,
+            config,
+            broken_config: None,
+            safe_mode: None,
+            exe: PathBuf::new(),
+            instance: String::new(),
+            started_at: faults::now(),
+            carriers: Vec::new(),
+            trouble: Mutex::default(),
+        }
+    }
+
+    pub fn carrier(&self, kind: ChannelKind) -> Option<&Arc<Carrier>> {
+        self.carriers.iter().find(|carrier| carrier.channel.kind() == kind)
+    }
+
+    /// Where the owner is told what concerns no one conversation.
+    pub fn owner_chat(&self) -> Conversation {
+        self.carriers.iter().find_map(|carrier| carrier.owner_chat()).unwrap_or_else(Conversation::console)
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.config.secrets.mask(&mut text);
+        text
+    }
+
+    /// What is wrong with the store, if it has failed within the last minute.
+    pub fn store_failure(&self) -> Option<Failure> {
+        let recent = self.trouble().store.clone().filter(|(_, at)| at.elapsed() < Duration::from_secs(60));
+        recent.map(|(failure, _)| failure)
+    }
+
+    /// Logs an error. If the store is at fault the owner is told directly, as the outbox is in the store.
+    pub fn report(&self, doing: &str, error: &Error) -> Failure {
+        let failure = error.explain(&self.config.database);
+        tracing::error!("{doing}: {failure}");
+        if matches!(error, Error::Store(_)) {
+            let mut trouble = self.trouble();
+            trouble.store = Some((failure.clone(), Instant::now()));
+            if trouble.alarmed_at.is_none_or(|at| at.elapsed() > ALARM_EVERY) {
+                trouble.alarmed_at = Some(Instant::now());
+                self.carriers.iter().for_each(|carrier| carrier.alarm(failure.view()));
+            }
+        }
+        failure
+    }
+
+    fn trouble(&self) -> MutexGuard<'_, Trouble> {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
