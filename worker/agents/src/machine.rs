@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use agentbot_model::text::agent as text;
-use agentbot_model::{FaultKind, Outcome, TurnId};
+use agentbot_model::{FaultKind, Finding, Outcome, TurnId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +122,8 @@ impl<D: Dialect> Machine<D> {
                 (None, _) => {}
             },
             Order::Answer { request, allow } => turns.all().for_each(|turn| turn.answer(&request, allow, link)),
+            Order::Reply { .. } => {}
+            Order::Query { step, .. } => link.out.findings.push((step, Finding::Unsupported)),
             Order::Probe { turn } => {
                 if let (Some(turn), Handshake::Done(dialect)) = (turns.0.get_mut(&turn), handshake) {
                     dialect.probe(turn, link);

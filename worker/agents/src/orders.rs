@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 pub use agentbot_model::Session;
-use agentbot_model::{InboxId, Outcome, Settings, TurnEvent, TurnId};
+use agentbot_model::{
+    Answers, Finding, Goal, InboxId, NativeCommand, Outcome, Query, Question, Settings, StepId, TurnEvent, TurnId,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +21,10 @@ pub enum Order {
     Answer { request: RequestId, allow: bool },
     /// Asks whether a turn is over although the agent has not said so.
     Probe { turn: TurnId },
+    /// Answers [`Report::Questioned`], or declines to.
+    Reply { request: RequestId, answers: Option<Answers> },
+    /// Exactly one entry of [`Output::findings`] follows, unless the process dies or never answers.
+    Query { step: StepId, query: Query },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +34,18 @@ pub struct Start {
     pub cwd: PathBuf,
     pub settings: Settings,
     pub input: Input,
+    /// Sent with a prompt. An agent that takes none gets the text, and the user a notice.
+    pub images: Vec<Image>,
+    /// The name for the agent's own list of conversations, where it keeps names.
+    pub title: Option<String>,
+    /// A folder that sandboxed commands may write, named to them in `AGENT_BOT_SPOOL`.
+    pub spool: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub mime: String,
+    pub base64: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +54,13 @@ pub enum Input {
     Prompt(String),
     /// Tries the failed attempt again. The text is sent only to an agent that cannot go on without one.
     Again(String),
+    Compact,
+    /// Sets a goal, or with no objective resumes the one there is. The agent's whole chain of turns
+    /// toward it is this one turn.
+    Goal {
+        objective: Option<String>,
+        budget: Option<u64>,
+    },
 }
 
 /// Names one of the agent's requests, for as long as its process lives.
@@ -63,6 +88,15 @@ pub enum Report {
         item: String,
         reason: Option<String>,
     },
+    /// The agent waits for a person's answers.
+    Questioned {
+        request: RequestId,
+        intro: Option<String>,
+        questions: Vec<Question>,
+    },
+    /// Where the conversation can later be forked so as to end with this turn. The last one counts.
+    Marked(String),
+    Goal(Option<Goal>),
     /// The agent no longer waits for an answer to this request.
     Withdrawn {
         request: RequestId,
@@ -78,4 +112,7 @@ pub struct Output {
     /// Whole lines for the agent's input, each with its newline.
     pub writes: Vec<Vec<u8>>,
     pub reports: Vec<(TurnId, Report)>,
+    pub findings: Vec<(StepId, Finding)>,
+    /// The agent's own commands, whenever it names them.
+    pub commands: Option<Vec<NativeCommand>>,
 }

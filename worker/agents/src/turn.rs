@@ -36,7 +36,7 @@ pub struct Steer {
 }
 
 impl<P: Default> Turn<P> {
-    pub fn new(Start { turn, session, cwd, settings, input }: Start) -> Self {
+    pub fn new(Start { turn, session, cwd, settings, input, .. }: Start) -> Self {
         Self {
             id: turn,
             session,

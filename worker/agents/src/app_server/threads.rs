@@ -165,6 +165,7 @@ impl AppServer {
             input: match &input {
                 Input::Again(_) if thread.prompted == Some(turn.id) => Vec::new(),
                 Input::Prompt(text) | Input::Again(text) => vec![Part::Text { text }],
+                Input::Compact | Input::Goal { .. } => Vec::new(),
             },
             cwd: &turn.cwd,
             model: turn.settings.model.as_deref(),

@@ -82,6 +82,7 @@ impl Player {
                 let mut start = json!({
                     "turn": self.turn, "session": "new", "cwd": "/p",
                     "settings": {"permissionMode": "confirm"}, "input": {"prompt": "hi"},
+                    "images": [], "spool": "/s",
                 });
                 start.as_object_mut().unwrap().extend(parse(rest).as_object().unwrap().clone());
                 Order::Start(serde_json::from_value(start).unwrap())
