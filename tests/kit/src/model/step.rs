@@ -61,7 +61,7 @@ impl Step {
         Step::new(Action::Call(Tool::Plan(steps.iter().map(|&(step, status)| (step.into(), status.into())).collect())))
     }
 
-    /// Calls any tool, by the name that this one agent gives it.
+    /// Calls any tool, by the name that this one agent gives it. Codex's may have a namespace: `goals.update_goal`.
     pub fn call(name: &str, arguments: Value) -> Step {
         Step::new(Action::Call(Tool::Named { name: name.into(), arguments }))
     }

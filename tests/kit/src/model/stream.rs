@@ -80,7 +80,11 @@ impl Stream<'_> {
                 Value::String(input) => ("custom_tool_call", "input", input),
                 arguments => ("function_call", "arguments", arguments.to_string()),
             };
-            self.event(done(&json!({"type": kind, "call_id": format!("call_{id}"), "name": name, key: input})));
+            let mut call = json!({"type": kind, "call_id": format!("call_{id}"), "name": name, key: input});
+            if let Some((namespace, name)) = name.split_once('.') {
+                (call["namespace"], call["name"]) = (json!(namespace), json!(name));
+            }
+            self.event(done(&call));
         }
         let usage = json!({"input_tokens": 100, "output_tokens": 20, "total_tokens": 120});
         self.event(json!({"type": "response.completed", "response": {"id": format!("resp_{id}"), "usage": usage}}));
