@@ -32,6 +32,14 @@ pub trait Channel: Send + Sync {
     /// Replaces a message that was sent as a card.
     async fn update(&self, message: &MessageId, key: &str, view: &View) -> Result<(), SendError>;
 
+    async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError>;
+
+    /// Makes a private group that the bot owns, once for each key. `avatar` is a PNG.
+    async fn create_group(&self, key: &str, name: &str, avatar: &[u8], member: &str) -> Result<Conversation, SendError>;
+
+    /// One that is already dissolved is no error.
+    async fn dissolve_group(&self, group: &Conversation) -> Result<(), SendError>;
+
     /// Returns the id with which to remove the mark.
     async fn mark(&self, message: &MessageId, mark: Mark) -> Result<String, SendError>;
 
@@ -74,6 +82,8 @@ pub enum Incoming {
     Message(Message),
     Click(Click),
     Recalled(MessageId),
+    /// `event` is the same for each delivery of one renaming.
+    Renamed { event: String, group: Conversation, by: String, name: String },
 }
 
 /// A pace that is safe to keep up: `burst` calls at once, then one for each `refill`.
@@ -91,6 +101,8 @@ pub struct Limits {
     pub overall: Pace,
     /// For how long the platform recognises a repeated key.
     pub key_lifetime: Duration,
+    /// In bytes.
+    pub largest_file: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -40,7 +40,9 @@ impl TurnEvent {
     /// The agent's id for the message or tool call that this is about.
     pub fn item(&self) -> Option<&str> {
         match self {
-            Self::Message { item, .. } | Self::Reasoning { item, .. } | Self::Tool(ToolUpdate { item, .. }) => Some(item),
+            Self::Message { item, .. } | Self::Reasoning { item, .. } | Self::Tool(ToolUpdate { item, .. }) => {
+                Some(item)
+            }
             _ => None,
         }
     }
@@ -144,6 +146,7 @@ pub enum PlanStatus {
 #[serde(rename_all = "snake_case")]
 pub enum Pause {
     Approval,
+    Question,
     /// Told to stop, and not yet stopped.
     Stopping,
     /// Waiting out a temporary failure of the model.

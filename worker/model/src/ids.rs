@@ -35,6 +35,17 @@ numbers! {
     Position,
 }
 
+impl TurnId {
+    /// What people see and type. A bare number is a place in a task's history.
+    pub fn name(self) -> String {
+        format!("t{self}")
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.strip_prefix(['t', 'T'])?.parse().ok().map(Self)
+    }
+}
+
 /// A platform's own id for a message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -77,6 +88,11 @@ impl Conversation {
 
     fn terminal(name: &str) -> Self {
         Self { channel: ChannelKind::Terminal, chat: name.to_owned(), thread: None }
+    }
+
+    /// The chat that a topic is in.
+    pub fn whole_chat(&self) -> Self {
+        Self { thread: None, ..self.clone() }
     }
 
     /// The `contextKey` that users and scripts see.

@@ -36,7 +36,10 @@ pub enum Finding {
     Sessions(Vec<RemoteSession>),
     Turns(Vec<RemoteTurn>),
     Choices(Choices),
-    Forked { session: String, model: Option<String> },
+    Forked {
+        session: String,
+        model: Option<String>,
+    },
     Goal(Option<Goal>),
     Done,
     /// The agent does not offer this.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Conversation, MessageId};
+use crate::{Conversation, Invocation, MessageId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -39,7 +39,17 @@ pub struct Click {
     pub chat: String,
     pub message: MessageId,
     pub sender: String,
-    pub command: Command,
+    pub invocation: Invocation,
+    /// What was filled in, where the button submits a form, by the question's place in it.
+    #[serde(default)]
+    pub filled: Vec<Filled>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Filled {
+    /// Places among the question's options, from 0.
+    pub chosen: Vec<usize>,
+    pub text: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -15,6 +15,10 @@ impl Secrets {
         Self(values)
     }
 
+    pub fn occur_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
     pub fn mask(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {

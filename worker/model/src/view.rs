@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Command;
+use crate::{Invocation, Question};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
@@ -47,6 +47,11 @@ pub enum Block {
         blocks: Vec<Block>,
     },
     Buttons(Vec<Button>),
+    /// Nothing is sent until `submit` is clicked.
+    Form {
+        questions: Vec<Question>,
+        submit: Button,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,7 +59,7 @@ pub struct Button {
     pub label: String,
     pub style: ButtonStyle,
     /// Runs with the rights of whoever clicks.
-    pub command: Command,
+    pub invocation: Invocation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,16 +71,16 @@ pub enum ButtonStyle {
 }
 
 impl Button {
-    pub fn plain(label: String, command: Command) -> Self {
-        Self { label, style: ButtonStyle::Plain, command }
+    pub fn plain(label: String, invocation: impl Into<Invocation>) -> Self {
+        Self { label, style: ButtonStyle::Plain, invocation: invocation.into() }
     }
 
-    pub fn primary(label: String, command: Command) -> Self {
-        Self { label, style: ButtonStyle::Primary, command }
+    pub fn primary(label: String, invocation: impl Into<Invocation>) -> Self {
+        Self { label, style: ButtonStyle::Primary, invocation: invocation.into() }
     }
 
-    pub fn danger(label: String, command: Command) -> Self {
-        Self { label, style: ButtonStyle::Danger, command }
+    pub fn danger(label: String, invocation: impl Into<Invocation>) -> Self {
+        Self { label, style: ButtonStyle::Danger, invocation: invocation.into() }
     }
 }
 
@@ -126,6 +131,14 @@ impl Block {
                 visit(title);
                 blocks.iter_mut().for_each(|block| block.each_text(visit));
             }
+            Self::Form { questions, .. } => {
+                for question in questions {
+                    visit(&mut question.text);
+                    for option in &mut question.options {
+                        std::iter::once(&mut option.label).chain(&mut option.description).for_each(&mut *visit);
+                    }
+                }
+            }
             Self::Buttons(buttons) => buttons.iter_mut().map(|button| &mut button.label).for_each(visit),
         }
     }
@@ -139,6 +152,15 @@ pub fn headline(text: &str, most: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// A size for people.
+pub fn file_size(bytes: u64) -> String {
+    match bytes {
+        ..1_000 => format!("{bytes} B"),
+        1_000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
 }
 
 /// The beginning and end of `text`, together about `most` bytes.

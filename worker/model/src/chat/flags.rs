@@ -71,3 +71,8 @@ fn split_value(text: &str) -> Option<(&str, &str)> {
     };
     (!value.is_empty()).then(|| (value, after.trim_start()))
 }
+
+/// Without the quotes, if the whole text is in a pair of them.
+pub fn unquoted(text: &str) -> &str {
+    QUOTES.iter().find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close)).unwrap_or(text)
+}

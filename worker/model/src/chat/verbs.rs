@@ -1,34 +1,74 @@
-//! The chat commands: their names, help and arguments.
+//! The chat commands: their names and help.
 
-use super::flags::Flags;
-use crate::command::{Continuation, Folder, Restart, TaskFilter};
+use super::arguments::{self as parse, Parsed, about};
+use crate::command::{ReleaseStep, Setting};
 use crate::text::command as say;
-use crate::{AskId, Command, Decision, Failure, Invocation, OutboxId};
-
-type Parsed = Result<Invocation, Failure>;
+use crate::{Command, Decision, Failure};
 
 pub struct Verb {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
+    pub initialism: Option<&'static str>,
     pub arguments: &'static str,
     pub summary: fn() -> String,
+    pub family: Family,
     /// A prefix need only be unique among the everyday commands.
-    pub everyday: bool,
+    pub(super) everyday: bool,
     pub(super) parse: fn(&str) -> Parsed,
 }
 
-const fn verb(name: &'static str, arguments: &'static str, summary: fn() -> String, parse: fn(&str) -> Parsed) -> Verb {
-    Verb { name, aliases: &[], arguments, summary, everyday: false, parse }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Tasks,
+    Turns,
+    Settings,
+    Files,
+    Groups,
+    Server,
+}
+
+impl Family {
+    pub const ALL: [Self; 6] = [Self::Tasks, Self::Turns, Self::Settings, Self::Files, Self::Groups, Self::Server];
+
+    pub fn title(self) -> String {
+        match self {
+            Self::Tasks => say::family_tasks(),
+            Self::Turns => say::family_turns(),
+            Self::Settings => say::family_settings(),
+            Self::Files => say::family_files(),
+            Self::Groups => say::family_groups(),
+            Self::Server => say::family_server(),
+        }
+    }
+
+    pub fn verbs(self) -> impl Iterator<Item = &'static Verb> {
+        VERBS.iter().filter(move |verb| verb.family == self)
+    }
+
+    const fn verb(
+        self,
+        name: &'static str,
+        arguments: &'static str,
+        summary: fn() -> String,
+        parse: fn(&str) -> Parsed,
+    ) -> Verb {
+        Verb { name, aliases: &[], initialism: None, arguments, summary, family: self, everyday: true, parse }
+    }
 }
 
 impl Verb {
-    const fn everyday(mut self) -> Self {
-        self.everyday = true;
+    const fn rare(mut self) -> Self {
+        self.everyday = false;
         self
     }
 
     const fn also(mut self, aliases: &'static [&'static str]) -> Self {
         self.aliases = aliases;
+        self
+    }
+
+    const fn short(mut self, initialism: &'static str) -> Self {
+        self.initialism = Some(initialism);
         self
     }
 
@@ -41,137 +81,59 @@ impl Verb {
     }
 }
 
-pub static VERBS: &[Verb] = &[
-    verb("new", "[TITLE] [--dir PATH | --nodir] [--agent NAME]", say::about_new, new).everyday(),
-    verb("stop", "[--force]", say::about_stop, stop).everyday(),
-    verb("queue", "[PROMPT | resume | clear]", say::about_queue, queue).everyday().also(&["nosteer", "ns"]),
-    verb("status", "[TASK]", say::about_status, |task| Ok(about(task, Command::Status))).everyday(),
-    verb("sessions", "[WORDS]", say::about_sessions, sessions).everyday(),
-    verb("approve", "[NUMBER] [task]", say::about_approve, approve),
-    verb("deny", "[NUMBER]", say::about_deny, |ask| decide(ask, Decision::Deny)),
-    verb("continue", "[fork | blank]", say::about_continue, carry_on),
-    verb("late", "run | discard", say::about_late, late),
-    verb("anyway", "", say::about_anyway, |_| Ok(Command::SendAnyway { message: None }.into())),
-    verb("why", "", say::about_why, |_| Ok(Command::Why { message: None }.into())),
-    verb("resend", "NUMBER", say::about_resend, |item| Ok(Command::Resend { item: OutboxId(number(item)?) }.into())),
-    verb("restart", "[--force] [REASON]", say::about_restart, restart).everyday(),
-    verb("logs", "[LINES]", say::about_logs, logs),
-    verb("help", "", say::about_help, |_| Ok(Command::Help.into())).everyday(),
-];
+const NEW: &str = "[TITLE] [--dir PATH | --nodir] [--agent NAME]";
+const QUEUE: &str = "[PROMPT | resume | clear | cancel N | steer N]";
+const GOAL: &str = "[OBJECTIVE [--budget TOKENS] | edit TEXT | budget TOKENS | pause | resume | clear]";
 
-/// What to type in place of a button, where there are none.
-pub fn typed_form(command: &Command) -> Option<String> {
-    let typed = match command {
-        Command::Decide { ask, decision } => {
-            let ask = ask.map(|ask| format!(" {ask}")).unwrap_or_default();
-            return Some(match decision {
-                Decision::Allow => format!("/approve{ask}"),
-                Decision::AllowForTask => format!("/approve{ask} task"),
-                Decision::Deny => format!("/deny{ask}"),
-            });
-        }
-        Command::Resend { item } => return Some(format!("/resend {item}")),
-        Command::Stop { .. } => "/stop",
-        Command::ForceStop { .. } => "/stop --force",
-        Command::Continue { how: Continuation::Same, .. } => "/continue",
-        Command::Continue { how: Continuation::Fork, .. } => "/continue fork",
-        Command::Continue { how: Continuation::Blank, .. } => "/continue blank",
-        Command::Late { run: true, .. } => "/late run",
-        Command::Late { run: false, .. } => "/late discard",
-        Command::ResumeQueue { .. } => "/queue resume",
-        Command::ClearQueue { .. } => "/queue clear",
-        Command::SendAnyway { .. } => "/anyway",
-        _ => return None,
-    };
-    Some(typed.to_owned())
-}
+#[rustfmt::skip]
+pub static VERBS: &[Verb] = {
+    use Family::{Files, Groups, Server, Settings, Tasks, Turns};
+    &[
+        Tasks.verb("new", NEW, say::about_new, |rest| Ok(Command::New(parse::new_task(rest)?).into())),
+        Tasks.verb("sessions", "[WORDS] [--page N]", say::about_sessions, parse::sessions),
+        Tasks.verb("switch", "[TASK]", say::about_switch, parse::switch),
+        Tasks.verb("fork", "[TASK]", say::about_fork, |task| about(task, Command::Fork { title: None })),
+        Tasks.verb("status", "[TASK]", say::about_status, |task| about(task, Command::Status)),
+        Tasks.verb("title", "TITLE", say::about_title, |text| Ok(Command::Title { text: parse::required(text)? }.into())),
+        Tasks.verb("archive", "[TASK]", say::about_archive, |task| about(task, Command::Archive)),
 
-fn about(task: &str, command: Command) -> Invocation {
-    Invocation { task: (!task.is_empty()).then(|| task.to_owned()), command }
-}
+        Turns.verb("stop", "[--force]", say::about_stop, parse::stop),
+        Turns.verb("queue", QUEUE, say::about_queue, parse::queue),
+        Turns.verb("nosteer", "PROMPT", say::about_nosteer, |text| Ok(Command::Queue { text: parse::required(text)? }.into())).short("ns"),
+        Turns.verb("steer", "PROMPT", say::about_steer, |text| Ok(Command::say(parse::required(text)?).into())).rare(),
+        Turns.verb("goal", GOAL, say::about_goal, |rest| Ok(Command::Goal { action: parse::goal_action(rest)? }.into())),
+        Turns.verb("approve", "[NUMBER] [task]", say::about_approve, parse::approve).rare(),
+        Turns.verb("deny", "[NUMBER]", say::about_deny, |ask| parse::decide(ask, Decision::Deny)).rare(),
+        Turns.verb("answer", "ANSWER [| ANSWER…]", say::about_answer, parse::answer).rare(),
+        Turns.verb("turn", "[TURN | --page N]", say::about_turn, parse::turn).also(&["turns"]),
+        Turns.verb("reset", "TURN", say::about_reset, |turn| Ok(Command::Reset { turn: parse::required(turn)? }.into())).rare(),
+        Turns.verb("compact", "", say::about_compact, |rest| parse::bare(rest, Command::Compact)).rare(),
+        Turns.verb("continue", "[fork | blank]", say::about_continue, parse::carry_on).rare(),
 
-fn number(typed: &str) -> Result<u64, Failure> {
-    typed.trim_start_matches('#').parse().map_err(|_| not_understood(typed))
-}
+        Settings.verb("agent", "[NAME]", say::about_agent, |value| parse::set(Setting::Agent, value)),
+        Settings.verb("provider", "[NAME]", say::about_provider, |value| parse::set(Setting::Provider, value)),
+        Settings.verb("model", "[NAME]", say::about_model, |value| parse::set(Setting::Model, value)),
+        Settings.verb("thinking", "[EFFORT]", say::about_thinking, |value| parse::set(Setting::Thinking, value)),
+        Settings.verb("permissions", "[readonly | confirm | auto [--default]]", say::about_permissions, parse::permissions),
 
-fn not_understood(typed: &str) -> Failure {
-    Failure::usage(if typed.is_empty() {
-        say::argument_missing()
-    } else {
-        say::not_understood(crate::headline(typed, 40))
-    })
-}
+        Files.verb("dir", "[PATH] [--page N]", say::about_dir, parse::dir).short("di"),
+        Files.verb("file", "PATH", say::about_file, parse::file),
 
-fn new(rest: &str) -> Parsed {
-    let flags = Flags::parse(rest, &["nodir"], &["dir", "agent"])?;
-    let folder = match (flags.value("dir"), flags.has("nodir")) {
-        (Some(_), true) => return Err(Failure::usage(say::dir_and_nodir())),
-        (Some(path), false) => Folder::Dir(path),
-        (None, true) => Folder::Projectless,
-        (None, false) => Folder::Inherit,
-    };
-    Ok(Command::New { agent: flags.value("agent"), title: flags.text, folder }.into())
-}
+        Groups.verb("newgroup", NEW, say::about_newgroup, |rest| Ok(Command::NewGroup(parse::new_task(rest)?).into())).short("ng"),
+        Groups.verb("forkgroup", "[TITLE]", say::about_forkgroup, |title| Ok(Command::ForkGroup { title: parse::optional(title) }.into())).short("fg"),
+        Groups.verb("mute", "[on | off]", say::about_mute, parse::mute),
+        Groups.verb("dismiss", "", say::about_dismiss, parse::dismiss),
 
-/// Other words are passed over: whoever types `/stop` wants it stopped.
-fn stop(rest: &str) -> Parsed {
-    let force = Flags::parse(rest, &["force"], &[]).is_ok_and(|flags| flags.has("force"));
-    Ok(if force { Command::ForceStop { turn: None } } else { Command::Stop { turn: None } }.into())
-}
-
-fn queue(rest: &str) -> Parsed {
-    let command = match rest.to_lowercase().as_str() {
-        "" | "list" => Command::ShowQueue,
-        "resume" => Command::ResumeQueue { task: None },
-        "clear" => Command::ClearQueue { task: None },
-        _ => Command::Queue { text: rest.to_owned() },
-    };
-    Ok(command.into())
-}
-
-fn sessions(rest: &str) -> Parsed {
-    let words = rest.split_whitespace().map(str::to_owned).collect();
-    Ok(Command::Tasks(TaskFilter { words, ..TaskFilter::default() }).into())
-}
-
-fn approve(rest: &str) -> Parsed {
-    match rest.to_lowercase().strip_suffix("task") {
-        Some(ask) => decide(ask.trim(), Decision::AllowForTask),
-        None => decide(rest, Decision::Allow),
-    }
-}
-
-fn decide(ask: &str, decision: Decision) -> Parsed {
-    let ask = if ask.is_empty() { None } else { Some(AskId(number(ask)?)) };
-    Ok(Command::Decide { ask, decision }.into())
-}
-
-fn carry_on(rest: &str) -> Parsed {
-    let how = match rest.to_lowercase().as_str() {
-        "" => Continuation::Same,
-        "fork" => Continuation::Fork,
-        "blank" => Continuation::Blank,
-        _ => return Err(not_understood(rest)),
-    };
-    Ok(Command::Continue { turn: None, how }.into())
-}
-
-fn late(rest: &str) -> Parsed {
-    let run = match rest.to_lowercase().as_str() {
-        "run" => true,
-        "discard" => false,
-        _ => return Err(not_understood(rest)),
-    };
-    Ok(Command::Late { last: None, run }.into())
-}
-
-fn restart(rest: &str) -> Parsed {
-    let flags = Flags::parse(rest, &["force", "immediate"], &["reason"])?;
-    let force = flags.has("force") || flags.has("immediate");
-    Ok(Command::Restart(Restart { force, reason: flags.value("reason").or(flags.text) }).into())
-}
-
-fn logs(rest: &str) -> Parsed {
-    let lines = if rest.is_empty() { 30 } else { usize::try_from(number(rest)?).unwrap_or(usize::MAX) };
-    Ok(Command::Logs { lines }.into())
-}
+        Server.verb("why", "", say::about_why, |_| Ok(Command::Why { message: None }.into())).rare(),
+        Server.verb("resend", "NUMBER", say::about_resend, parse::resend).rare(),
+        Server.verb("late", "run | discard", say::about_late, parse::late).rare(),
+        Server.verb("anyway", "", say::about_anyway, |rest| parse::bare(rest, Command::SendAnyway { message: None })).rare(),
+        Server.verb("release", "[idle | now]", say::about_release, |step| {
+            let steps = [("", ReleaseStep::Ask), ("idle", ReleaseStep::IfIdle), ("now", ReleaseStep::Now)];
+            Ok(Command::Release { step: parse::one_of(step, steps)? }.into())
+        }),
+        Server.verb("restart", "[--force] [REASON]", say::about_restart, parse::restart),
+        Server.verb("logs", "[LINES]", say::about_logs, parse::logs).rare(),
+        Server.verb("help", "", say::about_help, |_| Ok(Command::Help.into())),
+    ]
+};

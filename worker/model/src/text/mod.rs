@@ -26,6 +26,7 @@ pub mod config;
 pub mod console;
 pub mod demo;
 pub mod server;
+pub mod task;
 pub mod turn;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 catalogue! {
     working() "Working" "处理中";
     awaiting_approval() "Waiting for approval" "等待审批";
+    awaiting_answer() "Waiting for your answer" "等待你的回答";
     stopping() "Stopping" "正在停止";
     retrying() "Retrying" "正在重试";
     cut_off() "Cut off" "已中断";
@@ -15,6 +16,8 @@ catalogue! {
     plan() "Plan" "计划";
     changed_files(count) "Changed files: {count}" "改动的文件：{count}";
     context_used(percent) "context {percent}%" "上下文 {percent}%";
+    reset() "Reset to here" "重置到这里";
+    compacted() "The conversation is compacted." "对话已压缩。";
     no_answer() "The turn ended without a written answer." "本轮已结束，没有文字回答。";
 
     ask_run() "Run this command?" "要执行这条命令吗？";
@@ -22,8 +25,19 @@ catalogue! {
     ask_other() "Allow this?" "允许此操作吗？";
     ask_folder() "Work in this folder?" "要在这个目录中工作吗？";
     ask_folder_why() "It holds agentbot's own profile or program, so an agent that writes here can give itself full access to this computer. You are asked once for each such folder." "该目录包含 agentbot 自己的配置或程序，能在这里写入的 Agent 可以借此获得这台电脑的完全访问权限。每个这样的目录只询问一次。";
-    ask_prompt() "Run this prompt with full access?" "要以完全访问权限执行这条提示词吗？";
-    ask_prompt_why() "Somebody else sent it to a task whose agent never asks." "它由其他人发出，而该任务的 Agent 不会再请求审批。";
+    ask_prompt() "Run this prompt?" "要执行这条提示词吗？";
+    ask_prompt_why() "It comes from a collaborator or an agent with narrower rights than this task has." "它来自权限比这个任务更低的协作者或 Agent。";
+    ask_command() "The agent asks agentbot to do this" "Agent 请求 agentbot 执行以下操作";
+    ask_command_why() "It runs outside the agent's sandbox, with your rights." "它会在 Agent 的沙箱之外、以你的权限执行。";
+    question_title() "The agent has a question" "Agent 有问题要问你";
+    question_typed() "Or type /answer and an option's number, or your own words." "也可以输入 /answer 加上选项序号或你的回答。";
+    questions_typed() "Or type /answer and each answer in turn, with | between them." "也可以输入 /answer，依次写出每个回答，用 | 分隔。";
+    submit() "Submit" "提交";
+    skip() "Skip" "跳过";
+    answered(place) "Answered by the owner, {place}" "所有者已{place}回答";
+    answer_missing(question) "“{question}” needs an answer." "“{question}”需要回答。";
+    choose_an_option(question) "“{question}” takes only its options." "“{question}”只能从给出的选项中选择。";
+    choose_only_one(question) "“{question}” takes only one option." "“{question}”只能选择一项。";
     ask_where(task, agent, folder) "#{task} · {agent} · {folder}" "#{task} · {agent} · {folder}";
     ask_typed(number) "Or type /approve {number} or /deny {number}." "也可以输入 /approve {number} 或 /deny {number}。";
     file_added(path) "Add {path}" "新增 {path}";
@@ -45,6 +59,8 @@ catalogue! {
     held_title() "Held until you resume" "已暂停，等待恢复";
     queue_title() "Queue" "队列";
     resume() "Resume" "恢复";
+    steer_now(place) "Steer with {place}" "立即追加第 {place} 条";
+    cancel_one(place) "Cancel {place}" "取消第 {place} 条";
     clear() "Clear" "清空";
 
     retry_notice(cause, wait, attempt, most) "The model failed: {cause} Trying again in {wait} ({attempt} of {most})." "模型出错：{cause} 将在 {wait}后重试（第 {attempt}/{most} 次）。";
