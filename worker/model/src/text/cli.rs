@@ -44,11 +44,11 @@ catalogue! {
     help_search() "Only tasks that contain this text" "只列出包含此文本的任务";
     help_reference() "The task's number or id" "任务编号或 ID";
     help_task_flag() "The task, instead of giving T first" "指定任务，代替放在最前面的 T";
-    help_title() "A task to take the folder and agent from, and the new title" "可选的来源任务（沿用其目录和智能体），以及新标题";
+    help_title() "The title; a task T before it lends its folder and agent" "标题；若前面给出任务 T，则沿用其目录和智能体";
     help_agent() "A configured agent" "已配置的智能体";
     help_dir() "The project folder" "项目目录";
     help_nodir() "Work in a fresh folder, without a project" "不使用项目，在新建的空目录中工作";
-    help_text() "The task, and the prompt" "任务和提示词";
+    help_text() "The prompt, after the task's number or id" "提示词，写在任务编号或 ID 之后";
     help_wait() "Print the answer, and exit with the turn's result" "等待并输出回答，退出码表示这一轮的结果";
     help_why() "Show what became of a message, or of the last few" "查看某条消息或最近几条消息的处理经过";
     help_message_id() "The platform's id for the message" "消息在平台上的 ID";

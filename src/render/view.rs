@@ -1,0 +1,99 @@
+//! Views. Panels are drawn open and nothing is abridged, so an approval hides nothing.
+
+use agentbot_model::command::Continuation;
+use agentbot_model::{Block, Button, Command, Decision, TaskId, Tone, View, chat};
+use anstyle::Style;
+
+use super::{Line, Page, style};
+
+/// Where the reader would type what a button stands for.
+#[derive(Clone, Copy)]
+pub enum Typing {
+    Console,
+    /// With the task that the view is about.
+    Shell(Option<TaskId>),
+}
+
+impl Typing {
+    fn spell(self, command: &Command) -> Option<String> {
+        let Self::Shell(Some(task)) = self else { return chat::typed_form(command) };
+        Some(match command {
+            Command::Decide { decision: Decision::Allow, .. } => format!("agentbot task approve {task}"),
+            Command::Decide { decision: Decision::AllowForTask, .. } => {
+                format!("agentbot task approve {task} --for-task")
+            }
+            Command::Decide { decision: Decision::Deny, .. } => format!("agentbot task deny {task}"),
+            Command::Stop { .. } => format!("agentbot task stop {task}"),
+            Command::Continue { how: Continuation::Same, .. } => format!("agentbot task continue {task}"),
+            _ => return chat::typed_form(command),
+        })
+    }
+}
+
+pub(super) fn colour(tone: Tone) -> Style {
+    match tone {
+        Tone::Neutral => style::PLAIN,
+        Tone::Active => style::ACCENT,
+        Tone::Success => style::SUCCESS,
+        Tone::Warning => style::WARNING,
+        Tone::Danger => style::DANGER,
+    }
+}
+
+impl Page {
+    pub fn view(&mut self, view: &View, typing: Typing) -> &mut Self {
+        if let Some(title) = &view.title {
+            self.text(title, colour(view.tone).bold());
+        }
+        self.blocks(&view.blocks, typing)
+    }
+
+    fn blocks(&mut self, blocks: &[Block], typing: Typing) -> &mut Self {
+        blocks.iter().fold(self, |page, block| match block {
+            Block::Text(text) => page.text(text, style::PLAIN),
+            Block::Note(text) => page.text(text, style::DIM),
+            Block::Markdown(source) => page.markdown(source),
+            Block::Code { language, text } => page.code(language, text),
+            Block::Fields(fields) => page.fields(fields, style::DIM),
+            Block::Table { header, rows } => {
+                let row = |cells: &[String], style| cells.iter().map(|cell| Line::new(cell, style)).collect();
+                let body = rows.iter().map(|cells| row(cells, style::PLAIN));
+                page.table(&[row(header, style::BOLD)].into_iter().chain(body).collect::<Vec<_>>(), &[])
+            }
+            Block::Panel { title, blocks, .. } => {
+                page.text(title, style::BOLD).hanging(Line::spaces(2), |page| page.blocks(blocks, typing))
+            }
+            Block::Buttons(buttons) => {
+                let field = |button: &Button| Some((typing.spell(&button.command)?, button.label.clone()));
+                page.fields(&buttons.iter().filter_map(field).collect::<Vec<_>>(), style::ACCENT)
+            }
+        })
+    }
+
+    fn fields(&mut self, fields: &[(String, String)], label_style: Style) -> &mut Self {
+        let labels: Vec<_> = fields.iter().map(|(label, _)| Line::new(label, label_style)).collect();
+        let column = labels.iter().map(Line::width).max().unwrap_or(0) + 2;
+        labels.into_iter().zip(fields).fold(self, |page, (label, (_, value))| {
+            let padding = Line::spaces(column - label.width());
+            page.hanging(label.join(padding), |page| page.text(value, style::PLAIN))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approval_hides_nothing() {
+        let allow = Button::primary("Allow".into(), Command::Decide { ask: None, decision: Decision::Allow });
+        let view = View::titled("Run this?")
+            .with(Block::Fields(vec![("目录".into(), "/w".into()), ("Why".into(), "a\x1b[8mb".into())]))
+            .with(Block::Panel { id: 1, title: "Command".into(), blocks: vec![Block::code("sh", "rm -r ~ #\rls\x08")] })
+            .with(Block::Buttons(vec![allow]));
+        assert_eq!(
+            Page::new(80).view(&view, Typing::Shell(Some(TaskId(3)))).plain(),
+            "Run this?\n目录  /w\nWhy   a␛[8mb\nCommand\n    rm -r ~ #␍ls␈\nagentbot task approve 3  Allow\n"
+        );
+    }
+}
