@@ -1,5 +1,16 @@
 //! Chat platforms: transport, input mapping and drawing.
+//!
+//! What is outside a platform's own folder is for all platforms.
 
 mod channel;
+pub mod feishu;
+mod http;
+mod markdown;
+mod plain;
+mod reconnect;
+mod split;
+mod watchdog;
+mod websocket;
 
 pub use channel::*;
+pub use split::split;

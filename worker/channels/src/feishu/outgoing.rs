@@ -1,0 +1,91 @@
+//! The requests that carry a view, and whether Feishu will take them.
+
+use agentbot_model::{Block, View};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::draw;
+use crate::{Address, Form};
+
+/// Feishu allows 30 KB, after it has added markup of its own.
+const CARD_BYTES: usize = 28_000;
+const TEXT_BYTES: usize = 140_000;
+const CARD_ELEMENTS: usize = 200;
+/// Cards have been refused from the fourth table on.
+const CARD_TABLES: usize = 3;
+
+/// How every card's mark begins.
+pub const MARK_PREFIX: &str = "key_";
+
+/// The caller's key for a message, in the two forms that Feishu keeps.
+pub struct Key {
+    /// Makes a repeated send harmless for an hour.
+    uuid: String,
+    /// An element's id in the card, by which it is recognised later.
+    pub mark: String,
+}
+
+impl Key {
+    pub fn new(key: &str) -> Self {
+        let uuid: String = Sha256::digest(key).iter().take(20).map(|byte| format!("{byte:02x}")).collect();
+        Self { mark: format!("{MARK_PREFIX}{}", &uuid[..16]), uuid }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route<'a> {
+    Reply { anchor: &'a str, thread: Option<&'a str> },
+    Direct { id_type: &'static str, id: &'a str },
+}
+
+impl<'a> Route<'a> {
+    pub fn to(address: &'a Address) -> Self {
+        let chat = address.conversation.chat.as_str();
+        match address.reply_to.as_ref().or(address.topic_root.as_ref()) {
+            Some(anchor) => Self::Reply { anchor: &anchor.0, thread: address.conversation.thread.as_deref() },
+            None => Self::Direct { id_type: if is_user(chat) { "open_id" } else { "chat_id" }, id: chat },
+        }
+    }
+}
+
+/// Whether a conversation is addressed by a user's open id, its chat's id being unknown.
+pub fn is_user(chat: &str) -> bool {
+    chat.starts_with("ou_")
+}
+
+pub fn new_message(route: Route, key: &Key, view: &View, form: Form) -> Value {
+    match form {
+        Form::Card => envelope(route, key, "interactive", &draw::card(view, &key.mark).json),
+        Form::Text => envelope(route, key, "text", &draw::text(view)),
+    }
+}
+
+pub fn replacement(key: &Key, view: &View) -> Value {
+    json!({ "content": draw::card(view, &key.mark).json.to_string() })
+}
+
+fn envelope(route: Route, key: &Key, kind: &str, content: &Value) -> Value {
+    let mut body = json!({ "msg_type": kind, "content": content.to_string(), "uuid": key.uuid });
+    match route {
+        Route::Reply { thread, .. } => body["reply_in_thread"] = thread.is_some().into(),
+        Route::Direct { id, .. } => body["receive_id"] = id.into(),
+    }
+    body
+}
+
+pub fn fits(view: &View, form: Form) -> bool {
+    // Parsing a huge answer only to refuse it would double the cost of splitting it.
+    if view.blocks.iter().any(|block| matches!(block, Block::Markdown(text) if text.len() > TEXT_BYTES)) {
+        return false;
+    }
+    let (key, longest) = (Key::new(""), Route::Direct { id_type: "chat_id", id: &"0".repeat(64) });
+    match form {
+        Form::Card => {
+            let card = draw::card(view, &key.mark);
+            card.elements <= CARD_ELEMENTS
+                && card.tables <= CARD_TABLES
+                && envelope(longest, &key, "interactive", &card.json).to_string().len() <= CARD_BYTES
+        }
+        Form::Text => new_message(longest, &key, view, form).to_string().len() <= TEXT_BYTES,
+    }
+}
