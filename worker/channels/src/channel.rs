@@ -35,7 +35,8 @@ pub trait Channel: Send + Sync {
     async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError>;
 
     /// Makes a private group that the bot owns, once for each key. `avatar` is a PNG.
-    async fn create_group(&self, key: &str, name: &str, avatar: &[u8], member: &str) -> Result<Conversation, SendError>;
+    async fn create_group(&self, key: &str, name: &str, avatar: &[u8], member: &str)
+    -> Result<Conversation, SendError>;
 
     /// One that is already dissolved is no error.
     async fn dissolve_group(&self, group: &Conversation) -> Result<(), SendError>;
@@ -83,7 +84,12 @@ pub enum Incoming {
     Click(Click),
     Recalled(MessageId),
     /// `event` is the same for each delivery of one renaming.
-    Renamed { event: String, group: Conversation, by: String, name: String },
+    Renamed {
+        event: String,
+        group: Conversation,
+        by: String,
+        name: String,
+    },
 }
 
 /// A pace that is safe to keep up: `burst` calls at once, then one for each `refill`.

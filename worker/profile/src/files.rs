@@ -6,6 +6,7 @@ use std::path::Path;
 
 use agentbot_model::Failure;
 use agentbot_model::text::config as text;
+use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use crate::os;
@@ -14,6 +15,14 @@ const LARGEST_MIB: usize = 1;
 
 /// A settings file's text, with plain line ends and no byte-order mark. A missing file is empty.
 pub fn read(path: &Path) -> Result<String, Failure> {
+    read_verbatim(path).map(|content| normalized(&content))
+}
+
+pub fn normalized(content: &str) -> String {
+    content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+pub fn read_verbatim(path: &Path) -> Result<String, Failure> {
     let largest = LARGEST_MIB << 20;
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(largest as u64 + 1).read_to_end(&mut bytes)) {
@@ -28,7 +37,7 @@ pub fn read(path: &Path) -> Result<String, Failure> {
     let content = str::from_utf8(&bytes).map_err(|error| not_text(error.valid_up_to()))?;
     match content.find('\0') {
         Some(offset) => Err(not_text(offset)),
-        None => Ok(content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")),
+        None => Ok(content.to_owned()),
     }
 }
 
@@ -38,6 +47,22 @@ pub fn save(path: &Path, content: &str) -> Result<(), Failure> {
         return Ok(());
     }
     let saved = os::replace_privately(path).and_then(|mut file| {
+        file.write_all(content.as_bytes())?;
+        file.commit()
+    });
+    saved.map_err(|error| cannot_write(path, error))
+}
+
+/// Replaces a file of the user's in one step. It keeps its mode, and a link to it stays a link.
+pub fn rewrite(path: &Path, content: &str) -> Result<(), Failure> {
+    if path.symlink_metadata().is_err() {
+        path.parent().into_iter().try_for_each(create_folder)?;
+        return save(path, content);
+    }
+    let saved = path.canonicalize().and_then(|target| {
+        // Replacing a file needs only the folder's permission, and would get round a read-only mode.
+        File::options().write(true).open(&target)?;
+        let mut file = AtomicWriteFile::open(target)?;
         file.write_all(content.as_bytes())?;
         file.commit()
     });

@@ -14,12 +14,13 @@ mod opencode;
 #[cfg_attr(windows, path = "os/windows.rs")]
 mod os;
 mod profile;
+mod save;
 mod secrets;
 #[cfg(test)]
 mod tests;
 
 pub use claim::AppClaim;
-pub use config::{AgentConfig, Config, FeishuConfig, LogLevel};
+pub use config::{AgentConfig, Config, FeishuConfig, GroupName, GroupNames, LogLevel};
 pub use environment::{Environment, locale_language};
 pub use launch::Launch;
 pub use profile::Profile;

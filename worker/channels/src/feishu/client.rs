@@ -6,7 +6,8 @@ use agentbot_model::text::channel as text;
 use agentbot_model::{Failure, Secrets, headline};
 use agentbot_profile::FeishuConfig;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Method, Url};
+use reqwest::multipart::{Form, Part};
+use reqwest::{Method, RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -18,6 +19,9 @@ use crate::http::Http;
 /// In characters. It leaves room for the link that comes with a missing permission.
 const LONGEST_MESSAGE: usize = 600;
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
+const UPLOAD_TIME: Duration = Duration::from_secs(60);
+/// In bytes a second. An upload gets this much time on top of [`UPLOAD_TIME`].
+const SLOWEST_UPLOAD: u64 = 50_000;
 
 pub struct Client {
     pub http: Http,
@@ -31,7 +35,33 @@ pub struct Request<'a> {
     /// Segments, each of which is escaped.
     pub path: &'a [&'a str],
     pub query: &'a [(&'a str, &'a str)],
-    pub body: Option<Value>,
+    body: Option<Body<'a>>,
+}
+
+enum Body<'a> {
+    Json(Value),
+    Upload(Upload<'a>),
+}
+
+pub struct Upload<'a> {
+    pub fields: &'a [(&'static str, &'a str)],
+    /// The name of the field that holds `bytes`.
+    pub part: &'static str,
+    pub bytes: &'a [u8],
+}
+
+impl Body<'_> {
+    fn attach(&self, request: RequestBuilder) -> RequestBuilder {
+        match self {
+            Self::Json(json) => request.header(CONTENT_TYPE, "application/json; charset=utf-8").json(json),
+            Self::Upload(Upload { fields, part, bytes }) => {
+                let form = fields.iter().fold(Form::new(), |form, &(name, value)| form.text(name, value.to_owned()));
+                // A file's own name goes in a field, where it needs no escaping.
+                let form = form.part(*part, Part::bytes(bytes.to_vec()).file_name(*part));
+                request.multipart(form).timeout(UPLOAD_TIME + Duration::from_secs(bytes.len() as u64 / SLOWEST_UPLOAD))
+            }
+        }
+    }
 }
 
 impl<'a> Request<'a> {
@@ -44,7 +74,11 @@ impl<'a> Request<'a> {
     }
 
     pub fn body(self, body: Value) -> Self {
-        Self { body: Some(body), ..self }
+        Self { body: Some(Body::Json(body)), ..self }
+    }
+
+    pub fn upload(self, upload: Upload<'a>) -> Self {
+        Self { body: Some(Body::Upload(upload)), ..self }
     }
 }
 
@@ -82,7 +116,7 @@ impl Client {
             builder = builder.bearer_auth(token);
         }
         if let Some(body) = &request.body {
-            builder = builder.header(CONTENT_TYPE, "application/json; charset=utf-8").json(body);
+            builder = body.attach(builder);
         }
         let failed = |error| ApiError::Failed(self.http.explain(&url, error));
         let response = builder.send().await.map_err(failed)?;

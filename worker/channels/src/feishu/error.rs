@@ -49,6 +49,16 @@ impl ApiError {
         }
     }
 
+    /// For a file on its way to a message. Whatever became of it, nobody has seen it yet.
+    pub fn about_upload(self) -> SendError {
+        match SendError::from(self) {
+            SendError { refusal: Refusal::Unknown, cause } => {
+                SendError { refusal: Refusal::Later { wait: None }, cause }
+            }
+            other => other,
+        }
+    }
+
     /// For a failure to get what a call needs: the call itself is not made, and is not at fault.
     pub fn before_call(self) -> SendError {
         let error = SendError::from(self);
@@ -146,6 +156,7 @@ impl Rejection {
             WRONG_DOMAIN => text::feishu_check_domain(),
             TOO_MANY_CONNECTIONS => text::feishu_check_connections(),
             230027 | 99991672 => text::feishu_check_scopes(),
+            234010 => text::feishu_file_empty(),
             99991403 => text::feishu_quota_spent(),
             _ => return None,
         })

@@ -4,6 +4,8 @@ mod api;
 mod client;
 mod draw;
 mod error;
+mod form;
+mod groups;
 mod history;
 mod input;
 mod link;
@@ -19,11 +21,11 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Address, Channel, Form, Inbox, Limits, Mark, Message, Pace, SendError, reconnect};
 use api::Api;
-use client::{Client, Data, Request};
+use client::{Client, Data, Request, Upload};
 use error::ApiError;
 use link::Clicks;
 use outgoing::{Key, Route};
@@ -42,6 +44,24 @@ impl Feishu {
     /// Known from the first time that the link is reported as connected.
     pub fn bot_open_id(&self) -> Option<String> {
         self.api.bot().map(str::to_owned)
+    }
+
+    async fn post(&self, route: Route<'_>, body: Value) -> Result<MessageId, SendError> {
+        #[derive(Deserialize)]
+        struct Sent {
+            message_id: MessageId,
+        }
+        let sent: Data<Sent> = match route {
+            Route::Reply { anchor, .. } => {
+                let path = messages(&[anchor, "reply"]);
+                self.api.call(Request::new(Method::POST, &path).body(body)).await.map_err(ApiError::about_anchor)?
+            }
+            Route::Direct { id_type, .. } => {
+                let (path, query) = (messages(&[]), [("receive_id_type", id_type)]);
+                self.api.call(Request::new(Method::POST, &path).query(&query).body(body)).await?
+            }
+        };
+        Ok(sent.data.message_id)
     }
 }
 
@@ -67,6 +87,7 @@ impl Channel for Feishu {
             per_chat: Pace { burst: 3, refill: Duration::from_millis(350) },
             overall: Pace { burst: 30, refill: Duration::from_millis(65) },
             key_lifetime: Duration::from_secs(55 * 60),
+            largest_file: 30_000_000,
         }
     }
 
@@ -83,23 +104,35 @@ impl Channel for Feishu {
     }
 
     async fn send(&self, to: &Address, key: &str, view: &View, form: Form) -> Result<MessageId, SendError> {
-        #[derive(Deserialize)]
-        struct Sent {
-            message_id: MessageId,
-        }
         let route = Route::to(to);
-        let body = outgoing::new_message(route, &Key::new(key), view, form);
-        let sent: Data<Sent> = match route {
-            Route::Reply { anchor, .. } => {
-                let path = messages(&[anchor, "reply"]);
-                self.api.call(Request::new(Method::POST, &path).body(body)).await.map_err(ApiError::about_anchor)?
-            }
-            Route::Direct { id_type, .. } => {
-                let (path, query) = (messages(&[]), [("receive_id_type", id_type)]);
-                self.api.call(Request::new(Method::POST, &path).query(&query).body(body)).await?
-            }
-        };
-        Ok(sent.data.message_id)
+        self.post(route, outgoing::new_message(route, &Key::new(key), view, form)).await
+    }
+
+    async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError> {
+        #[derive(Deserialize)]
+        struct Stored {
+            file_key: String,
+        }
+        let upload = Upload { fields: &[("file_type", "stream"), ("file_name", name)], part: "file", bytes: &bytes };
+        let request = Request::new(Method::POST, &["open-apis", "im", "v1", "files"]).upload(upload);
+        let stored: Data<Stored> = self.api.call(request).await.map_err(ApiError::about_upload)?;
+        let (route, content) = (Route::to(to), json!({ "file_key": stored.data.file_key }));
+        self.post(route, outgoing::envelope(route, &Key::new(key), "file", &content)).await
+    }
+
+    async fn create_group(
+        &self,
+        key: &str,
+        name: &str,
+        avatar: &[u8],
+        member: &str,
+    ) -> Result<Conversation, SendError> {
+        let chat = groups::create(&self.api, &Key::new(key), name, avatar, member).await?;
+        Ok(Conversation { channel: ChannelKind::Feishu, chat, thread: None })
+    }
+
+    async fn dissolve_group(&self, group: &Conversation) -> Result<(), SendError> {
+        groups::dissolve(&self.api, &group.chat).await
     }
 
     async fn update(&self, message: &MessageId, key: &str, view: &View) -> Result<(), SendError> {

@@ -4,7 +4,7 @@ use agentbot_model::{Block, View};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::draw;
+use super::draw::{self, Rows};
 use crate::{Address, Form};
 
 /// Feishu allows 30 KB, after it has added markup of its own.
@@ -20,7 +20,7 @@ pub const MARK_PREFIX: &str = "key_";
 /// The caller's key for a message, in the two forms that Feishu keeps.
 pub struct Key {
     /// Makes a repeated send harmless for an hour.
-    uuid: String,
+    pub uuid: String,
     /// An element's id in the card, by which it is recognised later.
     pub mark: String,
 }
@@ -55,16 +55,16 @@ pub fn is_user(chat: &str) -> bool {
 
 pub fn new_message(route: Route, key: &Key, view: &View, form: Form) -> Value {
     match form {
-        Form::Card => envelope(route, key, "interactive", &draw::card(view, &key.mark).json),
+        Form::Card => envelope(route, key, "interactive", &card(view, key)),
         Form::Text => envelope(route, key, "text", &draw::text(view)),
     }
 }
 
 pub fn replacement(key: &Key, view: &View) -> Value {
-    json!({ "content": draw::card(view, &key.mark).json.to_string() })
+    json!({ "content": card(view, key).to_string() })
 }
 
-fn envelope(route: Route, key: &Key, kind: &str, content: &Value) -> Value {
+pub fn envelope(route: Route, key: &Key, kind: &str, content: &Value) -> Value {
     let mut body = json!({ "msg_type": kind, "content": content.to_string(), "uuid": key.uuid });
     match route {
         Route::Reply { thread, .. } => body["reply_in_thread"] = thread.is_some().into(),
@@ -78,14 +78,36 @@ pub fn fits(view: &View, form: Form) -> bool {
     if view.blocks.iter().any(|block| matches!(block, Block::Markdown(text) if text.len() > TEXT_BYTES)) {
         return false;
     }
-    let (key, longest) = (Key::new(""), Route::Direct { id_type: "chat_id", id: &"0".repeat(64) });
+    let key = Key::new("");
     match form {
-        Form::Card => {
-            let card = draw::card(view, &key.mark);
-            card.elements <= CARD_ELEMENTS
-                && card.tables <= CARD_TABLES
-                && envelope(longest, &key, "interactive", &card.json).to_string().len() <= CARD_BYTES
-        }
-        Form::Text => new_message(longest, &key, view, form).to_string().len() <= TEXT_BYTES,
+        Form::Card => fitting_card(view, &key).is_some(),
+        Form::Text => most_bytes(&key, "text", &draw::text(view)) <= TEXT_BYTES,
     }
+}
+
+fn card(view: &View, key: &Key) -> Value {
+    fitting_card(view, key).unwrap_or_else(|| draw::card(view, &key.mark, Rows::Nowhere).json)
+}
+
+/// With as many of its buttons side by side as there is room for.
+fn fitting_card(view: &View, key: &Key) -> Option<Value> {
+    for rows in [Rows::Everywhere, Rows::OutsidePanels, Rows::Nowhere] {
+        let card = draw::card(view, &key.mark, rows);
+        if card.elements <= CARD_ELEMENTS
+            && card.tables <= CARD_TABLES
+            && most_bytes(key, "interactive", &card.json) <= CARD_BYTES
+        {
+            return Some(card.json);
+        }
+        if !card.has_rows {
+            break;
+        }
+    }
+    None
+}
+
+/// The size of the request, wherever it goes.
+fn most_bytes(key: &Key, kind: &str, content: &Value) -> usize {
+    let longest = Route::Direct { id_type: "chat_id", id: &"0".repeat(64) };
+    envelope(longest, key, kind, content).to_string().len()
 }

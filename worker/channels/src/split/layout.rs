@@ -37,6 +37,8 @@ enum Content<'a> {
     Fields(Grid<'a>),
     Table(Grid<'a>),
     Buttons(&'a [Button]),
+    /// Is never cut, since one click submits all of it.
+    Form(&'a Block),
     /// Stands in a panel that holds nothing else, so that its title is kept.
     Nothing,
 }
@@ -45,13 +47,13 @@ impl<'a> Layout<'a> {
     pub fn new(view: &'a View) -> Self {
         let mut layout = Self { title: None, tone: view.tone, pieces: Vec::new(), panels: Vec::new() };
         layout.title = view.title.as_deref().map(repeatable);
-        let mut rows = Vec::new();
-        layout.add(view.title.as_deref(), &view.blocks, &[], &mut rows);
-        rows.into_iter().for_each(|row| layout.push(&[], Content::Buttons(row)));
+        let mut forms = Vec::new();
+        layout.add(view.title.as_deref(), &view.blocks, &[], &mut forms);
+        forms.into_iter().for_each(|form| layout.push(&[], Content::Form(form)));
         layout
     }
 
-    fn add(&mut self, title: Option<&'a str>, blocks: &'a [Block], path: &[usize], rows: &mut Vec<&'a [Button]>) {
+    fn add(&mut self, title: Option<&'a str>, blocks: &'a [Block], path: &[usize], forms: &mut Vec<&'a Block>) {
         if let Some(title) = title.filter(|title| is_long(title)) {
             self.push(path, Content::Text(title));
         }
@@ -63,11 +65,12 @@ impl<'a> Layout<'a> {
                 Block::Markdown(text) => self.push(path, Content::Markdown(Outline::new(text))),
                 Block::Fields(fields) => self.push(path, Content::Fields(Grid::of_fields(fields))),
                 Block::Table { header, rows } => self.push(path, Content::Table(Grid::of_table(header, rows))),
-                Block::Buttons(buttons) => rows.push(buttons),
+                Block::Buttons(buttons) => self.push(path, Content::Buttons(buttons)),
+                Block::Form { .. } => forms.push(block),
                 Block::Panel { id, title, blocks } => {
                     let (path, start) = ([path, &[self.panels.len()]].concat(), self.len());
                     self.panels.push((*id, repeatable(title)));
-                    self.add(Some(title), blocks, &path, rows);
+                    self.add(Some(title), blocks, &path, forms);
                     if self.len() == start {
                         self.push(&path, Content::Nothing);
                     }
@@ -103,7 +106,7 @@ impl<'a> Layout<'a> {
             return piece.content.has_seam(at - piece.span.start, seam);
         }
         let best = match self.pieces[..index].last() {
-            Some(Piece { content: Content::Buttons(_), .. }) => Seam::Word,
+            Some(before) if piece.belongs_with(before) => Seam::Word,
             Some(before) if !piece.path.is_empty() && before.path.first() == piece.path.first() => Seam::Item,
             _ => Seam::Block,
         };
@@ -132,6 +135,17 @@ impl<'a> Layout<'a> {
     }
 }
 
+impl Piece<'_> {
+    /// Buttons stay with what they are about, and small print with the buttons above it.
+    fn belongs_with(&self, before: &Self) -> bool {
+        self.path == before.path
+            && matches!(
+                (&before.content, &self.content),
+                (_, Content::Buttons(_)) | (Content::Buttons(_), Content::Note(_))
+            )
+    }
+}
+
 impl Content<'_> {
     fn len(&self) -> usize {
         match self {
@@ -139,7 +153,7 @@ impl Content<'_> {
             Self::Markdown(outline) => outline.len(),
             Self::Fields(grid) | Self::Table(grid) => grid.len(),
             Self::Buttons(buttons) => buttons.len(),
-            Self::Nothing => 1,
+            Self::Form(_) | Self::Nothing => 1,
         }
     }
 
@@ -148,7 +162,7 @@ impl Content<'_> {
             Self::Text(text) | Self::Note(text) | Self::Code { text, .. } => text_has_seam(text, at, seam),
             Self::Markdown(outline) => outline.has_seam(at, seam),
             Self::Fields(grid) | Self::Table(grid) => grid.has_seam(at, seam),
-            Self::Buttons(_) | Self::Nothing => seam == Seam::Character,
+            Self::Buttons(_) | Self::Form(_) | Self::Nothing => seam == Seam::Character,
         }
     }
 
@@ -161,6 +175,7 @@ impl Content<'_> {
             Self::Fields(grid) => grid.fields(range),
             Self::Table(grid) => grid.table(range, reopen),
             Self::Buttons(buttons) => Block::Buttons(buttons[range].to_vec()),
+            Self::Form(form) => (*form).clone(),
             Self::Nothing => return None,
         })
     }

@@ -44,7 +44,8 @@ enum Reopen {
 
 /// The view itself if it fits, and otherwise numbered parts that each fit and together hold all of it.
 ///
-/// What can neither fit nor be cut, such as a huge button, gets a part of its own.
+/// A form goes whole on the last part. What can neither fit nor be cut, such as a huge button,
+/// gets a part of its own.
 pub fn split(view: &View, fits: &dyn Fn(&View) -> bool) -> Vec<View> {
     if fits(view) {
         return vec![view.clone()];

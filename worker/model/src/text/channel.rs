@@ -5,6 +5,13 @@ catalogue! {
     part_title(title, number, count) "{title} ({number}/{count})" "{title}（{number}/{count}）";
     part_note(number, count) "Part {number} of {count}" "第 {number} 部分，共 {count} 部分";
     type_instead(label, typed) "{label}: send {typed}" "{label}：发送 {typed}";
+    choose_one() "Choose one" "请选择一项";
+    choose_any() "Choose one or more" "可多选";
+    your_answer() "Your answer" "请输入回答";
+    other_answer() "Or answer in your own words" "也可以直接输入回答";
+    optional(question) "{question} (optional)" "{question}（选填）";
+    numbered_question(number, question) "Question {number}: {question}" "问题 {number}：{question}";
+    between_answers() "Put | between the answers." "多个回答之间用 | 分隔。";
     click_is_slow() "This is taking longer than usual. Check the card before you click again."
         "处理比平时慢，请先查看卡片，再决定是否重新点击。";
 
@@ -52,5 +59,6 @@ catalogue! {
         "请在开发者后台确认应用已发布并启用、已添加机器人能力，且 IP 白名单允许本机访问。";
     feishu_check_scopes() "Grant the permission in the developer console, then publish a new version of the app."
         "请在开发者后台开通该权限，然后发布新版本。";
+    feishu_file_empty() "Feishu takes no empty files." "飞书不接受空文件。";
     feishu_quota_spent() "The tenant's API calls for this month are spent." "本租户本月的 API 调用额度已用完。";
 }

@@ -45,6 +45,11 @@ catalogue! {
     want_variable_name(key) "`{key}` is not a valid name for a variable." "`{key}` 不是有效的变量名。";
     unset_variable(key, name) "`{key}` uses the variable {name}, which is set neither in the environment nor in .env."
         "`{key}` 使用了变量 {name}，但环境变量和 .env 中都没有设置它。";
+    unknown_placeholder(key, nearest) "`{key}` has an unknown variable in braces. The nearest is `{{{nearest}}}`."
+        "`{key}` 的花括号中有未知变量。最接近的是 `{{{nearest}}}`。";
+    cannot_save_defaults(path) "{path} was left as it is: the choice cannot be written there without changing something else."
+        "未修改 {path}：写入这项选择会改变其他配置的含义。";
+    edit_defaults(agent) "Set it by hand, under `agents.{agent}.defaults`." "请在 `agents.{agent}.defaults` 下手动设置。";
     no_such_folder(key) "The folder that `{key}` names does not exist." "`{key}` 指定的目录不存在。";
 
     id_without_secret() "The Feishu app has an id but no secret." "飞书应用已设置 App ID，但缺少 App Secret。";

@@ -4,6 +4,7 @@ use agentbot_model::text::config as text;
 use agentbot_model::{Failure, nearest};
 use secrecy::SecretString;
 
+use super::GroupNames;
 use super::section::{Field, Section};
 use super::values::{self, flag};
 use crate::secrets::ChannelSecrets;
@@ -22,6 +23,7 @@ pub struct FeishuConfig {
     pub base_url: String,
     pub owner_only: bool,
     pub all_group_messages: bool,
+    pub group_names: GroupNames,
     /// Bypass every proxy, the system's too.
     pub direct: bool,
     /// The proxy for `base_url`, from the environment or else `.env`; `None` when `direct`.
@@ -43,7 +45,10 @@ pub fn feishu(
     let owner_only = section.value("respondToOwnerOnly", flag)?.unwrap_or(true);
     let all_group_messages = section.value("respondToAllGroupMessages", flag)?.unwrap_or(true);
     let direct = section.value("direct", flag)?.unwrap_or(false);
-    check_appearance(&mut section)?;
+    let group_names = GroupNames::read(section.section("groupNameFormat")?)?;
+    // This key is checked but has no effect.
+    section
+        .value("thinkingCardLayout", |value, key| values::choice(value, key, &[("grouped", ()), ("timeline", ())]))?;
     section.accept(&["transport", "useConsoleWhenMissingCredentials"]);
     section.finish();
 
@@ -65,6 +70,7 @@ pub fn feishu(
         base_url,
         owner_only,
         all_group_messages,
+        group_names,
         direct,
         proxy: proxy.filter(|_| !direct).map(SecretString::from),
         no_proxy: variable(&["NO_PROXY", "no_proxy"]),
@@ -132,16 +138,4 @@ fn domain(value: &str, key: &str) -> Result<String, String> {
         _ => values::url(value, key)
             .map_err(|_| text::want_domain(key, nearest(value, ["feishu", "lark", FEISHU, LARK]).unwrap_or_default())),
     }
-}
-
-/// These keys are checked but have no effect.
-fn check_appearance(feishu: &mut Section) -> Result<(), Failure> {
-    feishu
-        .value("thinkingCardLayout", |value, key| values::choice(value, key, &[("grouped", ()), ("timeline", ())]))?;
-    let mut formats = feishu.section("groupNameFormat")?;
-    for key in ["project", "projectless", "dateFormat"] {
-        formats.text(key)?;
-    }
-    formats.finish();
-    Ok(())
 }

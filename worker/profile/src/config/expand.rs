@@ -1,4 +1,5 @@
-//! `${NAME}` and `${NAME:-default}`. Any other `$` is text, as it is in many secrets.
+//! `${NAME}` and `${NAME:-default}`, which a second `$` in front turns into text. Any other `$` is text, as it is
+//! in many secrets.
 
 use crate::Environment;
 
@@ -19,8 +20,9 @@ pub fn expand<'a>(written: &'a str, variables: &Environment) -> Expanded<'a> {
             continue;
         };
         expanded.text.push_str(before);
-        let Some((name, default, after)) = reference(after) else {
-            expanded.text.push_str("${");
+        let escaped = before.ends_with('$') && reference(after).is_some();
+        let Some((name, default, after)) = reference(after).filter(|_| !escaped) else {
+            expanded.text.push_str(if escaped { "{" } else { "${" });
             pending.push(after);
             continue;
         };
@@ -32,6 +34,15 @@ pub fn expand<'a>(written: &'a str, variables: &Environment) -> Expanded<'a> {
         }
     }
     expanded
+}
+
+/// What to write so that it expands to `text`.
+pub fn escape(text: &str) -> String {
+    let mut written = text.to_owned();
+    for (at, _) in text.rmatch_indices("${").filter(|(at, _)| reference(&text[at + 2..]).is_some()) {
+        written.insert(at, '$');
+    }
+    written
 }
 
 /// Splits what follows `${` into the name, the default and the text after the closing brace.

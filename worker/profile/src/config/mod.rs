@@ -2,8 +2,11 @@
 
 mod agents;
 mod channels;
+mod edit;
 mod expand;
+mod group_names;
 mod section;
+mod tree;
 mod values;
 mod yaml;
 
@@ -16,6 +19,8 @@ use agentbot_model::{Failure, Secrets, nearest};
 pub use self::agents::AgentConfig;
 pub(crate) use self::agents::Program;
 pub use self::channels::FeishuConfig;
+pub(crate) use self::edit::Draft;
+pub use self::group_names::{GroupName, GroupNames};
 use self::section::{Section, Source};
 use self::values::{choice, flag};
 use crate::secrets::{self, ChannelSecrets};

@@ -27,6 +27,12 @@ impl Inline {
         Self { pending: text.trim_end().trim_start_matches('\n').to_owned(), ..Self::default() }.finish()
     }
 
+    pub fn strong(text: &str) -> String {
+        let mut inline = Self::default();
+        inline.emphasis("**", |inline| inline.pending.push_str(text.trim()));
+        inline.finish()
+    }
+
     pub fn fields(fields: &[(String, String)]) -> String {
         let mut inline = Self::default();
         for (label, value) in fields {

@@ -1,13 +1,14 @@
 //! A view as a card (JSON 2.0) or as a text message.
 
 mod blocks;
+mod controls;
 mod inline;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
 
-use agentbot_model::{Block, Button, ButtonStyle, Tone, View, headline};
+use agentbot_model::{Block, Button, Tone, View, headline};
 use serde_json::{Value, json};
 
 use crate::markdown::fenced;
@@ -16,7 +17,6 @@ use inline::Inline;
 
 /// Containers nest five deep, and a row of buttons takes two of the levels. Deeper panels are drawn open.
 const PANEL_DEPTH: usize = 3;
-const LONGEST_LABEL: usize = 99;
 const LONGEST_SUMMARY: usize = 60;
 
 pub struct Card {
@@ -24,11 +24,21 @@ pub struct Card {
     /// As Feishu counts them: nested ones and each text too.
     pub elements: usize,
     pub tables: usize,
+    pub has_rows: bool,
+}
+
+/// Which buttons stand side by side. The others stand one under another, which takes a third fewer elements.
+#[derive(Clone, Copy, Default)]
+pub enum Rows {
+    #[default]
+    Everywhere,
+    OutsidePanels,
+    Nowhere,
 }
 
 /// One of the card's elements gets `mark` as its id.
-pub fn card(view: &View, mark: &str) -> Card {
-    let mut painter = Painter { mark: Some(mark), ..Painter::default() };
+pub fn card(view: &View, mark: &str, rows: Rows) -> Card {
+    let mut painter = Painter { mark: Some(mark), rows, ..Painter::default() };
     let mut elements = painter.blocks(&view.blocks, 0);
     if painter.mark.is_some() {
         elements.push(painter.marked(markdown("")));
@@ -43,7 +53,7 @@ pub fn card(view: &View, mark: &str) -> Card {
     if !summary.is_empty() {
         json["config"]["summary"]["content"] = defuse(&headline(&summary.join(" · "), LONGEST_SUMMARY)).into();
     }
-    Card { elements: count_elements(&json), tables: painter.tables, json }
+    Card { elements: count_elements(&json), tables: painter.tables, has_rows: painter.has_rows, json }
 }
 
 pub fn text(view: &View) -> Value {
@@ -74,7 +84,12 @@ fn defuse(text: &str) -> String {
 struct Painter<'a> {
     /// Until an element takes it.
     mark: Option<&'a str>,
+    rows: Rows,
+    has_rows: bool,
     panels: HashSet<u32>,
+    forms: usize,
+    /// Forms that wait to be put after the panel that holds them. Feishu takes them only at the root.
+    lifted: Vec<Value>,
     tables: usize,
     /// The first words of the body, for the chat list.
     opening: Option<String>,
@@ -90,10 +105,29 @@ impl Painter<'_> {
                     elements.extend(self.blocks(blocks, depth));
                 }
                 Block::Panel { id, title, blocks } => elements.push(self.panel(*id, title, blocks, depth)),
+                Block::Buttons(buttons) => elements.extend(self.buttons(buttons, depth)),
+                Block::Form { questions, submit } => {
+                    questions.iter().for_each(|question| self.opens_with(&question.text));
+                    self.lifted.push(controls::form(self.forms, questions, submit));
+                    self.forms += 1;
+                }
                 _ => elements.extend(self.leaf(block).map(|element| self.marked(element))),
+            }
+            if depth == 0 {
+                elements.append(&mut self.lifted);
             }
         }
         elements
+    }
+
+    fn buttons(&mut self, buttons: &[Button], depth: usize) -> Vec<Value> {
+        let drawn = buttons.iter().map(controls::button);
+        if buttons.len() > 1 && matches!((self.rows, depth), (Rows::Everywhere, _) | (Rows::OutsidePanels, 0)) {
+            self.has_rows = true;
+            vec![controls::row(drawn)]
+        } else {
+            drawn.collect()
+        }
     }
 
     fn marked(&mut self, mut element: Value) -> Value {
@@ -137,10 +171,6 @@ impl Painter<'_> {
                 let cells = |row: &Vec<String>| row.iter().map(|cell| Inline::literal(cell)).collect();
                 Some(markdown(&blocks::table([header].into_iter().chain(rows).map(cells).collect(), &[])))
             }
-            Block::Buttons(buttons) if !buttons.is_empty() => {
-                let columns: Vec<_> = buttons.iter().map(button_column).collect();
-                Some(json!({ "tag": "column_set", "flex_mode": "flow", "columns": columns }))
-            }
             _ => None,
         }
     }
@@ -171,21 +201,6 @@ impl Painter<'_> {
         }
         panel
     }
-}
-
-fn button_column(button: &Button) -> Value {
-    let style = match button.style {
-        ButtonStyle::Plain => "default",
-        ButtonStyle::Primary => "primary_filled",
-        ButtonStyle::Danger => "danger",
-    };
-    let button = json!({
-        "tag": "button",
-        "text": plain_text(&headline(&button.label, LONGEST_LABEL)),
-        "type": style,
-        "behaviors": [{ "type": "callback", "value": button.command }],
-    });
-    json!({ "tag": "column", "width": "auto", "elements": [button] })
 }
 
 fn plain_text(content: &str) -> Value {

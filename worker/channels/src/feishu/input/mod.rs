@@ -5,12 +5,13 @@ mod post;
 #[cfg(test)]
 mod tests;
 
-use agentbot_model::{ChannelKind, Command, Conversation, MessageId};
+use agentbot_model::{ChannelKind, Conversation, Invocation, MessageId};
 use jiff::Timestamp;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::form::{self, Values};
 use crate::{Click, Incoming, Message};
 use content::{Content, Mention};
 
@@ -109,7 +110,22 @@ struct Trigger {
 
 #[derive(Deserialize)]
 struct Action {
-    value: Command,
+    value: Option<Invocation>,
+    name: Option<String>,
+    form_value: Option<Values>,
+}
+
+#[derive(Deserialize)]
+struct ChatUpdate {
+    chat_id: String,
+    operator_id: Option<User>,
+    before_change: Option<ChatSettings>,
+    after_change: Option<ChatSettings>,
+}
+
+#[derive(Deserialize)]
+struct ChatSettings {
+    name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -125,17 +141,40 @@ pub fn event(payload: &[u8], bot: Option<&str>) -> serde_json::Result<Event> {
         "im.message.receive_v1" => Incoming::Message(serde_json::from_str::<Received>(event.get())?.into_message(bot)),
         "im.message.recalled_v1" => Incoming::Recalled(serde_json::from_str::<Recall>(event.get())?.message_id),
         "card.action.trigger" => {
-            let Trigger { operator, action, context } = serde_json::from_str(event.get())?;
-            Incoming::Click(Click {
-                event: header.event_id,
-                chat: context.open_chat_id,
-                message: context.open_message_id,
-                sender: operator.open_id.ok_or_else(|| Error::missing_field("open_id"))?,
-                command: action.value,
-            })
+            Incoming::Click(serde_json::from_str::<Trigger>(event.get())?.into_click(header.event_id)?)
         }
+        "im.chat.updated_v1" => match serde_json::from_str::<ChatUpdate>(event.get())?.into_renaming(header.event_id) {
+            Some(renaming) => renaming,
+            None => return Ok(Event::Other(header.event_type)),
+        },
         _ => return Ok(Event::Other(header.event_type)),
     }))
+}
+
+impl Trigger {
+    fn into_click(self, event: String) -> serde_json::Result<Click> {
+        let Self { operator, action, context } = self;
+        let submitted = action.name.and_then(|name| form::submitted(&name, action.form_value.unwrap_or_default()));
+        let clicked = action.value.map(|invocation| (invocation, Vec::new()));
+        let (invocation, filled) = submitted.or(clicked).ok_or_else(|| Error::missing_field("value"))?;
+        let sender = operator.open_id.ok_or_else(|| Error::missing_field("open_id"))?;
+        Ok(Click { event, chat: context.open_chat_id, message: context.open_message_id, sender, invocation, filled })
+    }
+}
+
+impl ChatUpdate {
+    /// The event comes for any setting, and may list those that have not changed.
+    fn into_renaming(self, event: String) -> Option<Incoming> {
+        let before = self.before_change.and_then(|settings| settings.name);
+        let name = self.after_change?.name.filter(|name| !name.is_empty() && Some(name) != before.as_ref())?;
+        let group = Conversation { channel: ChannelKind::Feishu, chat: self.chat_id, thread: None };
+        Some(Incoming::Renamed {
+            event,
+            group,
+            by: self.operator_id.and_then(|user| user.open_id).unwrap_or_default(),
+            name,
+        })
+    }
 }
 
 impl Received {
