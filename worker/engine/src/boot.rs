@@ -81,6 +81,7 @@ fn recover(tx: &mut Tx, restarted: Option<agentbot_model::command::Restart>) -> 
 
     let store = tx.store;
     let pending = (store.unhandled_events()?.into_iter().map(|event| Job::Intake(event.conversation)))
+        .chain(store.open_steps()?.into_iter().map(|step| Job::Step(step.id)))
         .chain(store.keepers()?.into_iter().map(|keeper| Job::Link(keeper.id)))
         .chain(store.pending_lanes()?.into_iter().map(Job::Deliver))
         .chain(store.turns_with_open_cards()?.into_iter().map(|turn| Job::Card(turn.id)))

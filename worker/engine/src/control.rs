@@ -8,7 +8,7 @@ use agentbot_model::control::{Activity, Body, Entry, REQUEST_LIMIT, Reply, Reque
 use agentbot_model::text::{command, server as say};
 use agentbot_model::{Conversation, Failure, Position};
 use agentbot_profile::Profile;
-use agentbot_store::{Caller, Input, Phase};
+use agentbot_store::{Caller, Input, Phase, Subject};
 use interprocess::local_socket::traits::tokio::Listener as _;
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -93,26 +93,27 @@ async fn perform(
     let lineage = socket::peer_pid(stream).map(agentbot_keeper::process::ancestors).unwrap_or_default();
     let Request { id, cwd, agent_session, .. } = request;
     let identify = move |tx: &mut Tx| processes::caller(tx, &lineage, agent_session.as_deref(), &cwd);
+    let caller = worker.db.run("read", identify).await?;
+    ask(worker, id, conversation, caller, input).await
+}
+
+/// Has a client's command done, once for each `id`.
+pub async fn ask(worker: &Worker, id: String, conversation: Conversation, caller: Caller, input: Input) -> Result<Reply> {
     intake::admit_in_safe_mode(&worker.setting, &input)?;
-    match input {
-        Input::Request { invocation, cwd } if invocation.command.only_reads() => {
-            let read = worker.db.run("read", move |tx| {
-                let asker = Asker::at_cli(identify(tx)?, invocation.task, Some(cwd));
-                commands::run(tx, &asker, invocation.command)
-            });
-            read.await
+    match (&input, &caller) {
+        (Input::Line { .. }, Caller::Agent(_)) => return Err(Failure::user(command::not_for_agents()).into()),
+        (Input::Request { invocation, cwd }, _) if invocation.command.only_reads() => {
+            let (asker, command) = (Asker::at_cli(caller.clone(), invocation.task.clone(), Some(cwd.clone())), invocation.command.clone());
+            match worker.db.run("read", move |tx| commands::run(tx, &asker, command)).await {
+                // A step belongs to an event in the inbox.
+                Err(Error::Wants(_)) => {}
+                result => return result,
+            }
         }
-        input => {
-            let stored = worker.db.run("event-stored", move |tx| {
-                let caller = identify(tx)?;
-                if matches!((&caller, &input), (Caller::Agent(_), Input::Line { .. })) {
-                    return Err(Failure::user(command::not_for_agents()).into());
-                }
-                intake::store(tx, Arrival { key: format!("request:{id}"), twin: None, conversation, caller, input })
-            });
-            intake::result(worker, stored.await?).await
-        }
+        _ => {}
     }
+    let arrival = Arrival { key: format!("request:{id}"), twin: None, conversation, caller, input };
+    intake::result(worker, worker.db.run("event-stored", move |tx| intake::store(tx, arrival)).await?).await
 }
 
 async fn watch(worker: &Worker, stream: &Stream, scope: Scope, after: Option<Position>) -> Result<()> {
@@ -155,7 +156,8 @@ impl News {
         let mut activity = Activity::Idle;
         for turn in &turns {
             let run = tx.store.get::<agentbot_store::Task>(turn.task)?.work.run;
-            activity = activity.max(match (asks.iter().find(|ask| ask.turn == turn.id), run.map(|run| run.phase)) {
+            activity = activity.max(match (asks.iter().find(|ask| ask.turn == Some(turn.id)), run.map(|run| run.phase)) {
+                (Some(ask), _) if matches!(ask.subject, Subject::Questions { .. }) => Activity::Question(ask.id),
                 (Some(ask), _) => Activity::Approval(ask.id),
                 (None, Some(Phase::CutOff)) => Activity::Waiting,
                 (None, _) => Activity::Working,

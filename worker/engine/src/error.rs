@@ -15,6 +15,8 @@ pub enum Error {
     Store(store::Error),
     /// This work is at fault, and would fail again.
     Refused(Failure),
+    /// A command needs this first; see [`crate::steps`].
+    Wants(Box<store::Want>),
 }
 
 impl From<store::Error> for Error {
@@ -46,6 +48,7 @@ impl Error {
     pub fn explain(&self, database: &Path) -> Failure {
         let error = match self {
             Self::Refused(failure) => return failure.clone(),
+            Self::Wants(_) => return Failure::system(say::bug("a step outside a command")),
             Self::Store(error) => error,
         };
         if error.is_damage() {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agentbot_model::{ChannelKind, Conversation, KeeperId, TurnId};
+use agentbot_model::{ChannelKind, Conversation, KeeperId, StepId, TurnId};
 use agentbot_store::Lane;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::sync::{mpsc, watch};
@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use crate::error::{Error, Result};
 use crate::worker::Worker;
-use crate::{delivery, housekeeping, intake, processes, restart, tasks};
+use crate::{delivery, housekeeping, intake, processes, restart, steps, tasks};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
@@ -23,6 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 pub enum Job {
     /// Handles a conversation's stored events, in order.
     Intake(Conversation),
+    /// Does what a command waits for.
+    Step(StepId),
     /// Fetches what was written while a channel was away.
     CatchUp(ChannelKind),
     /// Carries bytes to and from an agent's keeper.
@@ -40,6 +42,7 @@ impl Job {
     async fn run(self, worker: Arc<Worker>, bell: Bell) -> Result<()> {
         match self {
             Self::Intake(conversation) => intake::handle_all(&worker, conversation).await,
+            Self::Step(step) => steps::perform(&worker, step, bell).await,
             Self::CatchUp(channel) => intake::catch_up(&worker, channel).await,
             Self::Link(keeper) => processes::link(&worker, keeper, bell).await,
             Self::Deliver(lane) => delivery::deliver(&worker, lane).await,

@@ -4,6 +4,7 @@
 //! platform. What a transaction leaves to be done is in the store, and [`jobs`] do it. Recovering
 //! from a crash is therefore only a matter of waking the jobs that have something pending.
 
+mod avatar;
 mod boot;
 mod commands;
 mod control;
@@ -11,12 +12,15 @@ mod db;
 mod delivery;
 mod error;
 mod faults;
+mod files;
 mod health;
 mod housekeeping;
 mod intake;
 mod jobs;
+mod models;
 mod processes;
 mod restart;
+mod steps;
 mod tasks;
 mod worker;
 

@@ -1,11 +1,13 @@
 //! What the parts of a worker share.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use agentbot_model::{ChannelKind, Conversation, Failure};
-use agentbot_profile::{Config, Profile};
+use agentbot_model::{ChannelKind, Conversation, Failure, Settings};
+use agentbot_profile::{AgentConfig, Config, Profile};
+use agentbot_store::Task;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 
@@ -33,6 +35,8 @@ pub struct Setting {
     pub instance: String,
     pub started_at: Timestamp,
     pub carriers: Vec<Arc<Carrier>>,
+    /// The agents' defaults that were saved since `config` was read.
+    saved_defaults: Mutex<HashMap<String, Settings>>,
     trouble: Mutex<Trouble>,
 }
 
@@ -54,8 +58,31 @@ impl Setting {
             instance: String::new(),
             started_at: faults::now(),
             carriers: Vec::new(),
+            saved_defaults: Mutex::default(),
             trouble: Mutex::default(),
         }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.instance.is_empty()
+    }
+
+    pub fn defaults(&self, agent: &AgentConfig) -> Settings {
+        lock(&self.saved_defaults).get(&agent.name).unwrap_or(&agent.defaults).clone()
+    }
+
+    pub fn save_defaults(&self, agent: &AgentConfig, change: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
+        let before = self.defaults(agent);
+        let mut after = before.clone();
+        change(&mut after);
+        self.profile.save_agent_defaults(&agent.name, &before, &after)?;
+        lock(&self.saved_defaults).insert(agent.name.clone(), after);
+        Ok(())
+    }
+
+    /// The folder through which a task's sandboxed agent reaches the worker.
+    pub fn spool(&self, task: &Task) -> PathBuf {
+        self.profile.data().join("spool").join(&task.uuid)
     }
 
     pub fn carrier(&self, kind: ChannelKind) -> Option<&Arc<Carrier>> {
@@ -75,7 +102,7 @@ impl Setting {
 
     /// What is wrong with the store, if it has failed within the last minute.
     pub fn store_failure(&self) -> Option<Failure> {
-        let recent = self.trouble().store.clone().filter(|(_, at)| at.elapsed() < Duration::from_secs(60));
+        let recent = lock(&self.trouble).store.clone().filter(|(_, at)| at.elapsed() < Duration::from_secs(60));
         recent.map(|(failure, _)| failure)
     }
 
@@ -84,7 +111,7 @@ impl Setting {
         let failure = error.explain(&self.config.database);
         tracing::error!("{doing}: {failure}");
         if matches!(error, Error::Store(_)) {
-            let mut trouble = self.trouble();
+            let mut trouble = lock(&self.trouble);
             trouble.store = Some((failure.clone(), Instant::now()));
             if trouble.alarmed_at.is_none_or(|at| at.elapsed() > ALARM_EVERY) {
                 trouble.alarmed_at = Some(Instant::now());
@@ -93,8 +120,9 @@ impl Setting {
         }
         failure
     }
+}
 
-    fn trouble(&self) -> MutexGuard<'_, Trouble> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// No holder leaves these half changed, so one that panicked has done no harm.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,8 +1,8 @@
-//! Approvals that were put to the owner.
+//! Approvals and questions that were put to the owner.
 
 use std::path::PathBuf;
 
-use agentbot_model::{AskId, Block, ChannelKind, Decision, TaskId, TurnId};
+use agentbot_model::{AskId, Block, ChannelKind, Decision, Invocation, Question, TaskId, TurnId};
 use serde::{Deserialize, Serialize};
 
 use crate::records::record;
@@ -12,7 +12,8 @@ use crate::{Grant, Result, Store};
 pub struct Ask {
     pub id: AskId,
     pub task: TaskId,
-    pub turn: TurnId,
+    /// The turn that waits for it, if one does.
+    pub turn: Option<TurnId>,
     pub subject: Subject,
     /// What its card goes on showing once it is settled.
     pub summary: Vec<Block>,
@@ -29,6 +30,9 @@ pub enum Subject {
     Folder(PathBuf),
     /// Running somebody else's prompt with full access.
     Prompt,
+    Questions { request: String, questions: Vec<Question> },
+    /// A command that the task's agent may not give on its own.
+    Command { invocation: Invocation, cwd: PathBuf },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +40,7 @@ pub enum Subject {
 pub enum Verdict {
     /// By the owner.
     Decided { decision: Decision, through: ChannelKind },
+    Answered { through: ChannelKind },
     /// Its turn stopped or ended, or the agent took it back.
     Void,
 }

@@ -38,6 +38,8 @@ pub enum Caller {
     Collaborator(String),
     /// With its task, if that could be told.
     Agent(Option<TaskId>),
+    /// The agent of this task, for one command that the owner has allowed.
+    AllowedAgent(TaskId),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,7 +65,9 @@ pub enum EventState {
     Pending,
     /// It came too long after it was sent, and waits for Run or Discard.
     Late,
-    /// It was late, and is to run after all.
+    /// Its command waits for a step.
+    Waiting,
+    /// It was late or waiting, and is now to run.
     Released,
     /// It may be a mistyped command, and waits for Send anyway.
     Doubted,
@@ -101,9 +105,10 @@ impl Store {
         self.first("WHERE message = ?", [&message.0])
     }
 
-    pub fn next_event(&self, conversation: &Conversation) -> Result<Option<Event>> {
-        self.first(
-            "INDEXED BY inbox_state WHERE state IN ('pending', 'released') AND conversation = ? ORDER BY id",
+    /// Oldest first.
+    pub fn open_events(&self, conversation: &Conversation) -> Result<Vec<Event>> {
+        self.select(
+            "INDEXED BY inbox_state WHERE state IN ('pending', 'waiting', 'released') AND conversation = ? ORDER BY id LIMIT 64",
             [encode("inbox", conversation)?],
         )
     }

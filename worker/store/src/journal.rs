@@ -27,11 +27,12 @@ impl Store {
     pub fn append_message(
         &self,
         conversation: &Conversation,
-        about: Option<(TaskId, TurnId)>,
+        task: Option<TaskId>,
+        turn: Option<TurnId>,
         at: Timestamp,
         view: View,
     ) -> Result<()> {
-        let (task, turn) = about.map(|(task, turn)| (task.0, turn.0)).unzip();
+        let (task, turn) = (task.map(|task| task.0), turn.map(|turn| turn.0));
         self.execute(
             "INSERT INTO journal (at, conversation, task, turn, body) VALUES (?, ?, ?, ?, ?)",
             (at.as_millisecond(), encode(TABLE, conversation)?, task, turn, encode(TABLE, &Content::Message(view))?),
@@ -99,6 +100,11 @@ impl Store {
             [task.0],
         )?;
         Ok(found.is_some())
+    }
+
+    pub fn journal_bytes(&self, task: TaskId) -> Result<u64> {
+        let sql = "SELECT sum(octet_length(journal.body)) FROM turns JOIN journal ON turn = turns.id WHERE turns.task = ?";
+        Ok(self.value(sql, [task.0])?.unwrap_or(0))
     }
 
     fn page(&self, filter: &str, params: impl Params) -> Result<Vec<Entry>> {

@@ -9,6 +9,7 @@ mod open;
 mod outbox;
 mod places;
 mod records;
+mod steps;
 mod tasks;
 mod turns;
 
@@ -26,6 +27,7 @@ pub use outbox::*;
 pub use places::*;
 pub use records::Record;
 use rusqlite::{Connection, ErrorCode};
+pub use steps::*;
 pub use tasks::*;
 pub use turns::*;
 

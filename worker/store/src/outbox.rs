@@ -1,5 +1,7 @@
 //! What is to be sent to a chat, kept until the platform has it.
 
+use std::path::PathBuf;
+
 use agentbot_model::{Address, Conversation, Form, InboxId, Mark, MessageId, OutboxId, TurnId, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -41,6 +43,8 @@ pub struct Lane {
 #[serde(rename_all = "snake_case")]
 pub enum Payload {
     Post(Post),
+    /// `copy` is ours, and is deleted once it has been sent.
+    File { to: Address, name: String, copy: PathBuf },
     /// Of the card that `after` names.
     Edit(View),
     Mark {
@@ -94,7 +98,7 @@ impl Item {
     pub fn post(&self) -> Option<&Post> {
         match &self.payload {
             Payload::Post(post) => Some(post),
-            Payload::Edit(_) | Payload::Mark { .. } | Payload::Unmark { .. } => None,
+            Payload::File { .. } | Payload::Edit(_) | Payload::Mark { .. } | Payload::Unmark { .. } => None,
         }
     }
 

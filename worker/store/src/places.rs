@@ -17,6 +17,13 @@ pub struct Place {
     pub private: bool,
     pub topic_root: Option<MessageId>,
     pub task: Option<TaskId>,
+    pub previous_task: Option<TaskId>,
+    /// The agent for new tasks, if one was chosen here.
+    pub agent: Option<String>,
+    /// Of a group, for its topics too: only messages that mention the bot are heard.
+    pub muted: bool,
+    /// Of a group that we made: what its name has before and after the task's title.
+    pub name_frame: Option<(String, String)>,
     pub active_at: Timestamp,
 }
 record!(Place, PlaceId, "places", synced: false);
@@ -36,6 +43,10 @@ impl Store {
                 private: false,
                 topic_root: None,
                 task: None,
+                previous_task: None,
+                agent: None,
+                muted: false,
+                name_frame: None,
                 active_at: now,
             })?,
         };

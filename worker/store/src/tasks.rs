@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use agentbot_model::control::TurnStatus;
-use agentbot_model::{Conversation, InboxId, MessageId, Session, Settings, TaskId, TurnId};
+use agentbot_model::{Conversation, Goal, InboxId, MessageId, PermissionMode, Session, Settings, TaskId, TurnId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::records::record;
-use crate::{Caller, Result, Store};
+use crate::{Result, Store};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -22,13 +22,23 @@ pub struct Task {
     /// Whether `cwd` was made for it.
     pub projectless: bool,
     pub title: Option<String>,
+    /// Whether a person or an agent chose the title.
+    pub named: bool,
+    pub archived: bool,
     pub settings: Settings,
     /// What the agent says that it uses, where `settings` leaves the choice to it.
     pub model_in_use: Option<String>,
     pub session: Session,
+    /// Whether its conversation holds turns from before it was ours.
+    pub adopted: bool,
     /// What the owner has allowed for the rest of the task.
     pub grants: BTreeSet<Grant>,
     pub work: Work,
+    pub goal: Option<Goal>,
+    /// The turn that the next one follows. It may be one of the task that this was forked from.
+    pub head: Option<TurnId>,
+    /// The turn that it was forked from.
+    pub base: Option<TurnId>,
     pub last_turn: Option<(TurnId, TurnStatus)>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
@@ -57,9 +67,20 @@ pub struct Work {
 pub struct Prompt {
     pub origin: InboxId,
     pub text: String,
-    pub author: Caller,
+    pub kind: PromptKind,
+    /// The mode that its author has the rights of. The owner has all.
+    pub rights: PermissionMode,
     /// The chat message to react and reply to.
-    pub message: Option<MessageId>,
+    pub message: Option<(Conversation, MessageId)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptKind {
+    Words { images: Vec<PathBuf> },
+    Compact,
+    /// With no objective, it resumes the goal there is.
+    Goal { objective: Option<String>, budget: Option<u64> },
 }
 
 /// A turn that has not ended.
@@ -96,6 +117,20 @@ pub enum Phase {
     },
     /// Its agent went away too long ago to go on unasked.
     CutOff,
+}
+
+impl Work {
+    /// In the order in which they are shown.
+    pub fn waiting(&self) -> impl Iterator<Item = &Prompt> {
+        self.queue.iter().chain(&self.held)
+    }
+
+    /// Removes a waiting prompt.
+    pub fn take(&mut self, origin: InboxId) -> Option<Prompt> {
+        let is_it = |prompt: &Prompt| prompt.origin == origin;
+        let queued = self.queue.iter().position(is_it).and_then(|at| self.queue.remove(at));
+        queued.or_else(|| Some(self.held.remove(self.held.iter().position(is_it)?)))
+    }
 }
 
 impl Run {

@@ -1,7 +1,7 @@
 //! Turns. What happened in one is in the journal.
 
 use agentbot_model::control::TurnStatus;
-use agentbot_model::{Address, InboxId, KeeperId, Position, TaskId, TurnId};
+use agentbot_model::{Address, InboxId, KeeperId, PermissionMode, Position, TaskId, TurnId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,18 @@ pub struct Turn {
     pub id: TurnId,
     pub task: TaskId,
     /// The event whose prompt began it.
-    pub origin: InboxId,
+    pub origin: Option<InboxId>,
+    /// The beginning of its prompt.
+    pub title: String,
+    /// The turn before it in the agent's conversation.
+    pub parent: Option<TurnId>,
+    /// The agent's conversation, and where in it to fork so as to end with this turn.
+    pub session: Option<String>,
+    pub mark: Option<String>,
+    /// Of a turn that ran elsewhere, only this is known.
+    pub summary: Option<Summary>,
+    /// The task's mode when it began. A wider one applies only from the next turn.
+    pub mode: PermissionMode,
     /// Where its card, approvals and answer go.
     pub address: Address,
     /// The process that is working on it now.
@@ -31,7 +42,24 @@ pub struct Turn {
 }
 record!(Turn, TurnId, "turns", synced: false);
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub prompt: String,
+    pub answer: String,
+}
+
 impl Store {
+    /// Newest first.
+    pub fn turns_of(&self, task: TaskId) -> Result<Vec<Turn>> {
+        self.select("WHERE task = ? ORDER BY id DESC", [task.0])
+    }
+
+    /// The task that has or had this conversation of an agent's.
+    pub fn task_of_session(&self, session: &str) -> Result<Option<TaskId>> {
+        let sql = "SELECT id FROM tasks WHERE session = ?1 UNION ALL SELECT task FROM turns WHERE session = ?1";
+        Ok(self.value(sql, [session])?.map(TaskId))
+    }
+
     pub fn running_turns(&self) -> Result<Vec<Turn>> {
         self.select("WHERE status = 'running' ORDER BY id", [])
     }
@@ -42,10 +70,6 @@ impl Store {
 
     pub fn count_turns_on(&self, keeper: KeeperId) -> Result<usize> {
         Ok(self.value("SELECT count(*) FROM turns WHERE keeper = ?", [keeper.0])?.unwrap_or(0))
-    }
-
-    pub fn count_turns(&self, task: TaskId) -> Result<usize> {
-        Ok(self.value("SELECT count(*) FROM turns WHERE task = ?", [task.0])?.unwrap_or(0))
     }
 
     pub fn turns_with_open_cards(&self) -> Result<Vec<Turn>> {

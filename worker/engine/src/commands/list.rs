@@ -5,46 +5,26 @@ use agentbot_model::control::{Data, Reply, TaskInfo, TaskStatus};
 use agentbot_model::text::{self, command as say};
 use agentbot_model::{Block, View};
 
-use super::{Asker, show, status};
+use super::{show_with, status};
 use crate::db::Tx;
 use crate::error::Result;
 
-/// A chat shows this many; the CLI shows all.
-const SHOWN_IN_CHAT: usize = 10;
-
-pub fn run(tx: &Tx, asker: &Asker, filter: &TaskFilter) -> Result<Reply> {
-    let (asks, most) = (tx.store.open_asks()?, if asker.is_at_cli() { usize::MAX } else { SHOWN_IN_CHAT });
-    let (mut rows, mut infos, mut more) = (Vec::new(), Vec::new(), 0);
+pub fn run(tx: &Tx, filter: &TaskFilter) -> Result<Reply> {
+    let (asks, mut rows, mut infos) = (tx.store.open_asks()?, Vec::new(), Vec::new());
     for task in tx.store.tasks()? {
         let info = status::info(&task, &asks);
-        if !matches(filter, &info) {
-            continue;
+        if matches(filter, &info) {
+            let (state, age) = (status::state(&task, &info), text::ago(text::duration(tx.now.duration_since(task.updated_at))));
+            rows.push(vec![task.id.to_string(), state, task.agent, age, task.title.unwrap_or_default()]);
+            infos.push(info);
         }
-        if infos.len() == most {
-            more += 1;
-            continue;
-        }
-        let age = text::ago(text::duration(tx.now.duration_since(task.updated_at)));
-        rows.push(vec![
-            task.id.to_string(),
-            status::state(&task, &info),
-            task.agent,
-            age,
-            task.title.unwrap_or_default(),
-        ]);
-        infos.push(info);
     }
     let header = vec!["#".to_owned(), say::state(), say::agent(), say::updated(), say::title()];
-    let view = match rows.is_empty() {
-        true => View::text(say::no_tasks()),
-        false => {
-            View::default().with(Block::Table { header, rows }).extend((more > 0).then(|| Block::Note(say::more(more))))
-        }
-    };
-    Ok(Reply { data: Data::Tasks(infos), ..show(view) })
+    let block = if rows.is_empty() { Block::Text(say::no_tasks()) } else { Block::Table { header, rows } };
+    Ok(show_with(View::default().with(block), Data::Tasks(infos)))
 }
 
-fn matches(filter: &TaskFilter, task: &TaskInfo) -> bool {
+pub fn matches(filter: &TaskFilter, task: &TaskInfo) -> bool {
     let status = match (filter.status, task.status) {
         (None, _) | (Some(TaskStatus::Running), TaskStatus::Starting) => true,
         (Some(wanted), status) => wanted == status,

@@ -2,88 +2,85 @@
 
 use std::path::{Path, PathBuf};
 
-use agentbot_model::command::Folder;
+use agentbot_model::command::{Folder, NewTask};
 use agentbot_model::control::{Data, Reply};
 use agentbot_model::text::command as say;
-use agentbot_model::{Block, Failure, Tone, View, headline, nearest};
-use agentbot_store::{Purpose, Task};
+use agentbot_model::{Block, Failure, Tone, View, nearest};
+use agentbot_store::{Caller, Purpose, Task};
 
-use super::{Asker, show, status};
+use super::{Asker, show_with, status, title};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::Result;
 use crate::tasks::{self, Draft};
 
-const LONGEST_TITLE: usize = 200;
+pub fn run(tx: &mut Tx, asker: &Asker, wish: NewTask) -> Result<Reply> {
+    let task = tasks::create(tx, draft(tx, asker, wish)?)?;
+    let view = introduce(tx, asker, &task, View::titled(say::new_task(task.id)))?;
+    Ok(show_with(view, Data::Task(Box::new(status::info(&task, &[])))))
+}
 
-pub fn run(tx: &mut Tx, asker: &Asker, title: Option<String>, folder: Folder, agent: Option<String>) -> Result<Reply> {
-    let task = make(tx, asker, title, folder, agent)?;
+/// Describes a task that has just become current, and tells its conversation if the asker is elsewhere.
+pub fn introduce(tx: &mut Tx, asker: &Asker, task: &Task, heading: View) -> Result<View> {
     let title = task.title.iter().map(|title| (say::title(), title.clone()));
-    let view = View::titled(say::new_task(task.id))
-        .tone(Tone::Success)
-        .with(Block::Fields(title.chain(status::setup(&task)).collect()));
-    // Its conversation must know that the next message goes to another task.
+    let view = heading.tone(Tone::Success).with(Block::Fields(title.chain(status::setup(task)).collect()));
     if task.conversation != asker.conversation {
         let to = tx.store.address(&task.conversation, None)?;
-        delivery::post(tx, Letter::new(format!("new:{}", task.id), to, Purpose::Notice, view.clone()))?;
+        delivery::post(tx, Letter::new(format!("current:{}", asker.origin()?), to, Purpose::Notice, view.clone()))?;
     }
-    Ok(Reply { data: Data::Task(Box::new(status::info(&task, &[]))), ..show(view) })
+    Ok(view)
+}
+
+/// The agent that a conversation's next new task gets.
+pub fn next_agent(tx: &Tx, asker: &Asker, source: Option<&Task>) -> Result<String> {
+    let chosen = tx.store.place(&asker.place(source))?.and_then(|place| place.agent);
+    let config = &tx.setting.config;
+    let mut candidates = chosen.into_iter().chain(source.map(|source| source.agent.clone()));
+    Ok(candidates.find(|name| config.agent(name).is_ok()).unwrap_or_else(|| config.default_agent.clone()))
 }
 
 /// A new task takes after the asker's current one, where there is one.
-pub fn make(tx: &mut Tx, asker: &Asker, title: Option<String>, folder: Folder, agent: Option<String>) -> Result<Task> {
+pub fn draft(tx: &Tx, asker: &Asker, wish: NewTask) -> Result<Draft> {
     let (source, config) = (asker.task_if_any(tx)?, &tx.setting.config);
-    let inherited = source.as_ref().and_then(|source| config.agent(&source.agent).ok());
-    let agent = match (agent, inherited) {
-        (None, Some(inherited)) => inherited,
-        (named, _) => config.agent(named.as_ref().unwrap_or(&config.default_agent))?,
-    };
-    let settings = match &source {
+    let agent = config.agent(&wish.agent.map_or_else(|| next_agent(tx, asker, source.as_ref()), Ok)?)?;
+    let mut settings = match &source {
         Some(source) if source.agent == agent.name => source.settings.clone(),
-        _ => agent.defaults.clone(),
+        _ => tx.setting.defaults(agent),
     };
-    let project = match (folder, &source) {
-        (Folder::Projectless, _) => None,
-        (Folder::Inherit, Some(source)) => (!source.projectless).then(|| source.cwd.clone()),
-        (Folder::Inherit, None) => config.default_cwd.clone(),
-        (Folder::Dir(typed), _) => {
-            let project = source.as_ref().filter(|source| !source.projectless).map(|source| source.cwd.clone());
-            let base = asker.cwd.clone().or(project).or_else(|| config.default_cwd.clone());
-            let base = base.unwrap_or_else(|| tx.setting.profile.expand_home("~"));
-            Some(base.join(tx.setting.profile.expand_home(&typed)))
-        }
+    if matches!(asker.caller, Caller::Agent(_)) {
+        settings.permission_mode = settings.permission_mode.min(asker.rights(tx)?);
+    }
+    let inherited = source.as_ref().filter(|source| !source.projectless).map(|source| source.cwd.clone());
+    let project = match wish.folder {
+        Folder::Projectless => None,
+        Folder::Inherit if source.is_some() => inherited,
+        Folder::Inherit => config.default_cwd.clone(),
+        Folder::Dir(typed) => Some(asker.path(tx, asker.cwd.clone().or(inherited), &typed)),
     };
-    let draft = Draft {
-        conversation: source.map_or_else(|| asker.conversation.clone(), |source| source.conversation),
-        agent: agent.name.clone(),
-        settings,
-        project: project.as_deref().map(existing_folder).transpose()?,
-        title: title.map(|title| headline(&tx.setting.masked(&title), LONGEST_TITLE)).filter(|title| !title.is_empty()),
-    };
-    tasks::create(tx, draft)
+    let project = project.as_deref().map(existing_folder).transpose()?;
+    let title = wish.title.and_then(|text| title::clean(tx, &text));
+    Ok(Draft::new(asker.place(source.as_ref()), agent.name.clone(), settings, project, title))
 }
 
-fn existing_folder(path: &Path) -> std::result::Result<PathBuf, Failure> {
+pub fn existing_folder(path: &Path) -> std::result::Result<PathBuf, Failure> {
     dunce::canonicalize(path).ok().filter(|path| path.is_dir()).ok_or_else(|| {
-        Failure::user(say::no_such_folder(path.display())).hint(say::nearest_folder(nearest_folder(path).display()))
+        Failure::user(say::no_such_folder(path.display())).hint(say::nearest_path(nearest_path(path, Path::is_dir).display()))
     })
 }
 
-/// Follows the path as far as it can, taking the likeliest folder for each name that is wrong.
-fn nearest_folder(path: &Path) -> PathBuf {
+/// Follows the path as far as it can, taking the likeliest entry for each name that is wrong.
+pub fn nearest_path(path: &Path, counts: fn(&Path) -> bool) -> PathBuf {
     let mut found = PathBuf::new();
     for name in path {
-        if found.join(name).is_dir() {
+        if counts(&found.join(name)) {
             found.push(name);
             continue;
         }
         let typed = name.to_string_lossy();
         let entries = std::fs::read_dir(&found).into_iter().flatten().flatten().take(10_000);
-        let folders =
-            entries.filter(|entry| entry.path().is_dir()).filter_map(|entry| entry.file_name().into_string().ok());
-        let alike =
-            |name: &String| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase()) >= 0.5;
-        match nearest(&typed, folders).filter(alike) {
+        let names = entries.filter(|entry| counts(&entry.path())).filter_map(|entry| entry.file_name().into_string().ok());
+        let alike = |name: &String| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase()) >= 0.5;
+        match nearest(&typed, names).filter(alike) {
             Some(name) => found.push(name),
             None => break,
         }

@@ -1,33 +1,70 @@
-//! Looking at, resuming and clearing a task's queue.
+//! Looking at and changing a task's queue.
 
-use agentbot_model::control::Reply;
+use agentbot_model::command::Queued;
+use agentbot_model::control::{Data, QueuedInfo, Reply};
 use agentbot_model::text::command as say;
-use agentbot_model::{Failure, View};
-use agentbot_store::Task;
+use agentbot_model::{Block, Failure};
+use agentbot_store::{Phase, Prompt, Task};
 
-use super::{Asker, receipt};
+use super::{Asker, show_with};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::tasks::{self, Happening};
 
 pub fn show(tx: &Tx, asker: &Asker) -> Result<Reply> {
-    Ok(super::show(tasks::queue_view(tx, &asker.task(tx)?)))
+    Ok(reply(tx, &asker.task(tx)?, None))
 }
 
-pub fn resume(tx: &mut Tx, mut task: Task) -> Result<Reply> {
+pub fn resume(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
+    let mut task = asker.task(tx)?;
     let count = task.work.held.len();
     if count == 0 {
         return Err(Failure::user(say::nothing_held()).into());
     }
     tasks::apply(tx, &mut task, Happening::ResumeQueue)?;
-    Ok(receipt(say::queue_resumed(count)))
+    Ok(reply(tx, &task, Some(say::queue_resumed(count))))
 }
 
-pub fn clear(tx: &mut Tx, mut task: Task) -> Result<Reply> {
-    let count = task.work.held.len() + task.work.queue.len();
-    if count == 0 {
-        return Err(Failure::user(say::queue_empty()).into());
-    }
+pub fn clear(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
+    let mut task = asker.task(tx)?;
+    let count = task.work.waiting().count();
     tasks::apply(tx, &mut task, Happening::ClearQueue)?;
-    Ok(super::show(View::text(say::queue_cleared(count))))
+    Ok(reply(tx, &task, Some(say::queue_cleared(count))))
+}
+
+pub fn cancel(tx: &mut Tx, asker: &Asker, which: Queued) -> Result<Reply> {
+    let mut task = asker.task(tx)?;
+    let origin = find(&task, which)?.origin;
+    tasks::apply(tx, &mut task, Happening::Cancelled(origin))?;
+    Ok(reply(tx, &task, Some(say::queue_cleared(1))))
+}
+
+pub fn promote(tx: &mut Tx, asker: &Asker, which: Queued) -> Result<Reply> {
+    let mut task = asker.task(tx)?;
+    let prompt = find(&task, which)?.clone();
+    let steerable = |phase| matches!(phase, Phase::Running { .. });
+    if task.work.run.as_ref().is_some_and(|run| !steerable(run.phase)) || !tasks::may_steer(tx, &task, &prompt)? {
+        return Err(Failure::user(say::cannot_promote()).into());
+    }
+    tasks::apply(tx, &mut task, Happening::Promoted(prompt.origin))?;
+    Ok(reply(tx, &task, Some(say::promoted())))
+}
+
+fn find(task: &Task, which: Queued) -> std::result::Result<&Prompt, Failure> {
+    let found = (1..).zip(task.work.waiting()).find(|(place, prompt)| match which {
+        Queued::Place(wanted) => *place == wanted,
+        Queued::Prompt(origin) => prompt.origin == origin,
+    });
+    found.map(|(_, prompt)| prompt).ok_or_else(|| Failure::user(say::not_in_queue()))
+}
+
+fn reply(tx: &Tx, task: &Task, done: Option<String>) -> Reply {
+    let mut view = tasks::queue_view(tx, task);
+    view.blocks.splice(..0, done.map(Block::Text));
+    let infos = (1..).zip(task.work.waiting()).map(|(place, prompt)| QueuedInfo {
+        place,
+        text: prompt.text.clone(),
+        held: place > task.work.queue.len(),
+    });
+    show_with(view, Data::Queue(infos.collect()))
 }

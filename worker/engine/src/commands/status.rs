@@ -2,10 +2,10 @@
 
 use agentbot_model::control::{Data, LinkState, Reply, TaskInfo, TaskStatus, TurnStatus};
 use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, Tone, View, abridge};
+use agentbot_model::{Block, Tone, ChannelKind, Settings, View, abridge, file_size, headline};
 use agentbot_store::{Ask, Caller, Phase, Task};
 
-use super::{Asker, show};
+use super::{Asker, show, show_with, turns};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::health;
@@ -24,7 +24,7 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     if asker.caller == Caller::Owner && !asker.is_at_cli() {
         view = view.extend(server(tx)?);
     }
-    Ok(Reply { data, ..show(view) })
+    Ok(show_with(view, data))
 }
 
 fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
@@ -32,7 +32,9 @@ fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
     let fields = (task.title.iter().map(|title| (say::title(), title.clone())))
         .chain([(say::state(), state(task, &info))])
         .chain(setup(task))
-        .chain([(say::turns(), tx.store.count_turns(task.id)?.to_string())])
+        .chain(task.goal.iter().map(|goal| (say::goal(), headline(&goal.objective, 100))))
+        .chain([(say::turns(), turns::history(tx, task)?.len().to_string())])
+        .chain([(say::disk(), file_size(tx.store.journal_bytes(task.id)?))])
         .chain((info.queued > 0).then(|| (say::queue(), info.queued.to_string())))
         .chain([(say::updated(), text::ago(text::duration(tx.now.duration_since(task.updated_at))))]);
     let tone = if info.waiting_for_user { Tone::Warning } else { Tone::Neutral };
@@ -61,7 +63,10 @@ fn server(tx: &mut Tx) -> Result<Vec<Block>> {
 /// Who works on a task, where, and with what rights.
 pub fn setup(task: &Task) -> impl Iterator<Item = (String, String)> {
     let model = task.settings.model.clone().or_else(|| task.model_in_use.clone());
-    [(say::agent(), task.agent.clone())].into_iter().chain(model.map(|model| (say::model(), model))).chain([
+    let Settings { model_provider, reasoning_effort, .. } = task.settings.clone();
+    let chosen = [(say::provider(), model_provider), (say::model(), model), (say::thinking(), reasoning_effort)];
+    let chosen = chosen.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    [(say::agent(), task.agent.clone())].into_iter().chain(chosen).chain([
         (say::folder(), task.cwd.display().to_string()),
         (say::permissions(), task.settings.permission_mode.to_string()),
     ])
@@ -83,19 +88,23 @@ pub fn state(task: &Task, info: &TaskInfo) -> String {
 pub fn info(task: &Task, asks: &[Ask]) -> TaskInfo {
     let (work, mut settings) = (&task.work, task.settings.clone());
     settings.model = settings.model.or_else(|| task.model_in_use.clone());
+    let in_chat = task.conversation.channel != ChannelKind::Terminal;
     let phase = work.run.as_ref().map(|run| run.phase);
     TaskInfo {
         number: task.id,
         local_session_id: task.uuid.clone(),
         context_key: task.conversation.key(),
+        chat_id: in_chat.then(|| task.conversation.chat.clone()),
+        thread_id: task.conversation.thread.clone(),
         agent_name: task.agent.clone(),
         cwd: task.cwd.clone(),
         remote_session_id: task.session_id().map(str::to_owned),
         title: task.title.clone(),
         settings,
-        last_turn_id: task.last_turn.map(|(turn, _)| turn.to_string()),
+        last_turn_id: task.last_turn.map(|(turn, _)| turn.name()),
         last_turn_status: task.last_turn.map(|(_, status)| status),
         status: match (&work.run, task.last_turn) {
+            _ if task.archived => TaskStatus::Closed,
             (Some(_), _) if task.session_id().is_none() => TaskStatus::Starting,
             (Some(_), _) => TaskStatus::Running,
             (None, Some((_, TurnStatus::Failed))) => TaskStatus::Failed,

@@ -1,11 +1,11 @@
 //! What became of a message, and sending what it caused again.
 
-use agentbot_model::control::{Data, Reply, Trace, TurnStatus};
+use agentbot_model::control::{Data, Reply, Trace};
 use agentbot_model::text::{self, command as say};
 use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
 use agentbot_store::{Event, EventState, Input, Item, ItemState, Purpose, Task, Turn};
 
-use super::{Asker, receipt, show};
+use super::{Asker, receipt, show_with, turns};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::Result;
@@ -36,7 +36,7 @@ pub fn run(tx: &Tx, asker: &Asker, message: Option<String>) -> Result<Reply> {
             .extend(resend.map(|button| Block::Buttons(vec![button])));
         traces.push(trace);
     }
-    Ok(Reply { data: Data::Traces(traces), ..show(view) })
+    Ok(show_with(view, Data::Traces(traces)))
 }
 
 /// Sends a message again, with all its parts: to the asker's chat, or from the CLI to where it belongs.
@@ -53,9 +53,9 @@ pub fn resend(tx: &mut Tx, asker: &Asker, item: OutboxId) -> Result<Reply> {
     for part in parts {
         let Some(post) = part.post().cloned() else { continue };
         let to = if asker.is_at_cli() { post.to } else { tx.store.address(&asker.conversation, None)? };
-        let about = part.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?.map(|turn| (turn.task, turn.id));
+        let task = part.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?.map(|turn| turn.task);
         let letter = Letter::new(format!("resend:{}#{}", asker.origin()?, part.id), to, post.purpose, post.view);
-        delivery::post(tx, Letter { origin: part.origin, about, ..letter })?;
+        delivery::post(tx, Letter { origin: part.origin, task, turn: part.turn, ..letter })?;
         if part.state == ItemState::SetAside {
             tx.store.save(&Item { state: ItemState::Dropped, ..part })?;
         }
@@ -78,7 +78,7 @@ fn worth_resending(items: &[Item]) -> Option<&Item> {
 fn cause_of(tx: &Tx, message: &MessageId) -> Result<Option<Event>> {
     let Some(item) = tx.store.item_sent_as(message)? else { return Ok(tx.store.event_of_message(message)?) };
     let turn = item.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?;
-    Ok(item.origin.or(turn.map(|turn| turn.origin)).map(|origin| tx.store.find(origin)).transpose()?.flatten())
+    Ok(item.origin.or(turn.and_then(|turn| turn.origin)).map(|origin| tx.store.find(origin)).transpose()?.flatten())
 }
 
 fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
@@ -101,7 +101,7 @@ fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
 
 fn fate(tx: &Tx, event: &Event) -> Result<String> {
     Ok(match (event.state, &event.result, event.task, event.turn) {
-        (EventState::Pending | EventState::Released, ..) => say::why_pending(),
+        (EventState::Pending | EventState::Waiting | EventState::Released, ..) => say::why_pending(),
         (EventState::Late, ..) => say::why_late(),
         (EventState::Doubted, ..) => say::why_doubted(),
         (EventState::Ignored, ..) => say::why_ignored(),
@@ -109,13 +109,7 @@ fn fate(tx: &Tx, event: &Event) -> Result<String> {
         (EventState::Recalled, ..) => say::why_recalled(),
         (EventState::Handled, Some(Err(failure)), ..) => say::why_refused(&failure.message),
         (EventState::Handled, _, Some(task), Some(turn)) => {
-            let state = match tx.store.get::<Turn>(turn)?.status {
-                TurnStatus::Running => say::state_running(),
-                TurnStatus::Completed => say::state_completed(),
-                TurnStatus::Interrupted => say::state_stopped(),
-                TurnStatus::Failed => say::state_failed(),
-            };
-            say::why_turn(turn, task, state)
+            say::why_turn(turn.name(), task, turns::state(tx.store.get::<Turn>(turn)?.status))
         }
         (EventState::Handled, _, Some(task), None) => {
             let work = tx.store.get::<Task>(task)?.work;

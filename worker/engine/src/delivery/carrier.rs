@@ -1,7 +1,7 @@
 //! A channel, with what the engine keeps for it: who may speak, its pace and its health.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agentbot_channels::feishu::Feishu;
@@ -17,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::faults;
 use crate::jobs::Pauses;
+use crate::worker::lock;
 
 /// How long to leave a platform alone whose monthly quota is spent.
 const QUOTA_REST: Duration = Duration::from_secs(60);
@@ -40,6 +41,10 @@ pub struct Policy {
 }
 
 impl Policy {
+    pub fn owner(&self) -> Option<&str> {
+        self.owner.as_deref()
+    }
+
     /// `None` for a stranger.
     pub fn caller(&self, user: &str) -> Option<Caller> {
         if self.owner.as_deref() == Some(user) {
@@ -56,6 +61,7 @@ pub enum Call {
     Mark,
     Unmark,
     Read,
+    Group,
 }
 
 struct Link {
@@ -144,7 +150,7 @@ impl Carrier {
 
     /// Notes how sending a message went, and returns how many have been sent.
     pub fn note_sending(&self, error: Option<&SendError>) -> u64 {
-        let mut sending = self.sending();
+        let mut sending = lock(&self.sending);
         sending.sent += u64::from(error.is_none());
         sending.trouble = error.filter(|error| passes(error.refusal)).cloned();
         sending.sent
@@ -152,7 +158,7 @@ impl Carrier {
 
     /// While it is, calls that only decorate are not made.
     pub fn quota_is_spent(&self) -> bool {
-        self.sending().trouble.as_ref().is_some_and(|error| error.refusal == Refusal::Quota)
+        lock(&self.sending).trouble.as_ref().is_some_and(|error| error.refusal == Refusal::Quota)
     }
 
     pub fn note_link(&self, state: LinkState, cause: Option<String>) {
@@ -192,7 +198,7 @@ impl Carrier {
 
     pub fn problems(&self) -> impl Iterator<Item = String> {
         let kind = self.channel.kind();
-        let sending = self.sending().trouble.clone().map(|error| match error.refusal {
+        let sending = lock(&self.sending).trouble.clone().map(|error| match error.refusal {
             Refusal::Quota => say::quota_spent(kind),
             _ => say::sending_fails(kind, error.cause),
         });
@@ -208,10 +214,6 @@ impl Carrier {
             // The sender is ours, so this cannot fail.
             let _ = link.changed().await;
         }
-    }
-
-    fn sending(&self) -> MutexGuard<'_, Sending> {
-        self.sending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

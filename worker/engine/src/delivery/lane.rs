@@ -7,7 +7,7 @@ use agentbot_store::{Item, ItemState, Lane, Payload, Post, Purpose};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Call, Carrier, passes};
+use super::{Call, Carrier, Letter, passes};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::faults;
@@ -40,7 +40,7 @@ pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
         let mut result = attempt(carrier, &next).await;
         faults::point("sent");
 
-        if next.item.post().is_some() {
+        if !next.item.lane.side {
             let sent = carrier.note_sending(result.as_ref().err());
             if let Err(error @ SendError { refusal: Refusal::Unknown, .. }) = &mut result {
                 strikes += u32::from(sent_before.replace(sent).is_some_and(|before| before != sent));
@@ -50,7 +50,11 @@ pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
             }
         }
         let (id, doubt_since) = (next.item.id, next.item.doubt_since);
-        match worker.db.run("send-settled", move |tx| settle(tx, id, doubt_since, result)).await? {
+        let (rest, spent) = worker.db.run("send-settled", move |tx| settle(tx, id, doubt_since, result)).await?;
+        if let (true, Payload::File { copy, .. }) = (spent, &next.item.payload) {
+            let _ = std::fs::remove_file(copy);
+        }
+        match rest {
             Some(refusal) => carrier.rest(refusal, &mut pauses).await,
             None => (pauses, strikes, sent_before) = (Pauses::default(), 0, None),
         }
@@ -69,7 +73,7 @@ fn begin(tx: &mut Tx, lane: &Lane) -> Result<Option<Next>> {
             after.and_then(|card| Some(Target::Card { message: card.card()?, key: card.platform_key() }))
         }
         Payload::Unmark { of, .. } => tx.store.item(of)?.and_then(|mark| mark.receipt).map(Target::Mark),
-        Payload::Post(_) | Payload::Mark { .. } => None,
+        Payload::Post(_) | Payload::File { .. } | Payload::Mark { .. } => None,
     };
     if item.post().is_some() && item.doubt_since.is_none() {
         tx.store.save(&Item { doubt_since: Some(tx.now), ..item.clone() })?;
@@ -81,6 +85,12 @@ async fn attempt(carrier: &Carrier, next: &Next) -> std::result::Result<Option<S
     let channel = &carrier.channel;
     match (&next.item.payload, &next.target) {
         (Payload::Post(post), _) => send(carrier, &next.item, post).await.map(|message| Some(message.0)),
+        (Payload::File { to, name, copy }, _) => {
+            let unreadable = |error: std::io::Error| SendError { refusal: Refusal::Permanent, cause: error.to_string() };
+            let bytes = std::fs::read(copy).map_err(unreadable)?;
+            carrier.pace_message(&to.conversation.chat).await;
+            channel.send_file(to, &next.item.platform_key(), name, bytes).await.map(|message| Some(message.0))
+        }
         (Payload::Edit(view), Some(Target::Card { message, key })) => {
             carrier.pace(Call::Update).await;
             channel.update(message, key, view).await.map(|()| None)
@@ -120,15 +130,16 @@ async fn send(carrier: &Carrier, item: &Item, post: &Post) -> std::result::Resul
     channel.send(&post.to, &key, &view, post.form).await
 }
 
-/// Records how an attempt went. Returns the refusal if it calls for a rest before the next.
+/// Records how an attempt went. Returns the refusal if it calls for a rest before the next, and
+/// whether the item is done with.
 fn settle(
     tx: &mut Tx,
     id: OutboxId,
     earlier_doubt: Option<Timestamp>,
     result: std::result::Result<Option<String>, SendError>,
-) -> Result<Option<Refusal>> {
+) -> Result<(Option<Refusal>, bool)> {
     // An edit is deleted when a newer one comes.
-    let Some(mut item) = tx.store.find::<Item>(id)? else { return Ok(None) };
+    let Some(mut item) = tx.store.find::<Item>(id)? else { return Ok((None, true)) };
     let mut rest = None;
     match result {
         Ok(receipt) => (item.state, item.receipt, item.error) = (ItemState::Sent, receipt, None),
@@ -151,21 +162,27 @@ fn settle(
         item.turn.into_iter().for_each(|turn| tx.wake(Job::Card(turn)));
     }
     tx.announce();
-    Ok(rest)
+    Ok((rest, item.state != ItemState::Pending))
 }
 
 /// Changes a refused message into one that may be accepted, if there is such a one. Its key stays,
 /// so that it cannot double an earlier attempt of unknown outcome.
 fn step_down(payload: &mut Payload, refusal: Refusal) -> bool {
-    let Payload::Post(post) = payload else { return false };
-    match refusal {
-        Refusal::AnchorGone => post.to.reply_to.take().or_else(|| post.to.topic_root.take()).is_some(),
-        Refusal::Content => std::mem::replace(&mut post.form, Form::Text) == Form::Card,
+    match (payload, refusal) {
+        (Payload::Post(Post { to, .. }) | Payload::File { to, .. }, Refusal::AnchorGone) => {
+            to.reply_to.take().or_else(|| to.topic_root.take()).is_some()
+        }
+        (Payload::Post(post), Refusal::Content) => std::mem::replace(&mut post.form, Form::Text) == Form::Card,
         _ => false,
     }
 }
 
 fn give_up(tx: &mut Tx, item: &mut Item) -> Result<()> {
+    if let Payload::File { to, name, .. } = &item.payload {
+        let view = View::text(say::file_refused(name, item.error.as_deref().unwrap_or_default())).tone(Tone::Danger);
+        let letter = Letter::new(format!("refused:{}", item.key), to.clone(), Purpose::Reply, view);
+        super::post(tx, Letter { origin: item.origin, ..letter })?;
+    }
     let Some(post) = item.post().filter(|post| post.purpose != Purpose::Card) else {
         item.state = ItemState::Dropped;
         return Ok(());

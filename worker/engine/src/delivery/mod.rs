@@ -5,15 +5,20 @@ mod carrier;
 mod lane;
 mod progress;
 
-use agentbot_model::{Address, Conversation, Form, InboxId, Mark, TaskId, TurnId, View};
+use std::fs::File;
+use std::io::Write;
+
+use agentbot_model::{Address, Conversation, Failure, Form, InboxId, Mark, TaskId, TurnId, View, text};
 use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn};
 pub use card::{follow, open_card};
 pub use carrier::{Call, Carrier, passes};
 pub use lane::deliver;
+pub use progress::activity;
 
 use crate::db::Tx;
 use crate::error::Result;
 use crate::jobs::Job;
+use crate::tasks;
 
 /// A new message.
 pub struct Letter {
@@ -22,23 +27,24 @@ pub struct Letter {
     pub purpose: Purpose,
     pub view: View,
     pub origin: Option<InboxId>,
-    pub about: Option<(TaskId, TurnId)>,
+    pub task: Option<TaskId>,
+    pub turn: Option<TurnId>,
 }
 
 impl Letter {
     pub fn new(key: String, to: Address, purpose: Purpose, view: View) -> Self {
-        Self { key, to, purpose, view, origin: None, about: None }
+        Self { key, to, purpose, view, origin: None, task: None, turn: None }
     }
 
     pub fn about(turn: &Turn, key: String, purpose: Purpose, view: View) -> Self {
-        Self { about: Some((turn.task, turn.id)), ..Self::new(key, turn.address.clone(), purpose, view) }
+        Self { task: Some(turn.task), turn: Some(turn.id), ..Self::new(key, turn.address.clone(), purpose, view) }
     }
 }
 
 /// Tells a conversation, and whoever watches it from a terminal.
 pub fn post(tx: &mut Tx, letter: Letter) -> Result<()> {
     if letter.purpose != Purpose::Reply {
-        tx.store.append_message(&letter.to.conversation, letter.about, tx.now, letter.view.clone())?;
+        tx.store.append_message(&letter.to.conversation, letter.task, letter.turn, tx.now, letter.view.clone())?;
         tx.announce();
     }
     post_to_chat(tx, letter)
@@ -46,7 +52,7 @@ pub fn post(tx: &mut Tx, letter: Letter) -> Result<()> {
 
 /// For what a terminal draws from the journal by itself. The last part is stored under the letter's key.
 pub fn post_to_chat(tx: &mut Tx, letter: Letter) -> Result<()> {
-    let Letter { key, to, purpose, mut view, origin, about } = letter;
+    let Letter { key, to, purpose, mut view, origin, turn, .. } = letter;
     if to.conversation.channel == agentbot_model::ChannelKind::Terminal {
         return Ok(());
     }
@@ -60,14 +66,27 @@ pub fn post_to_chat(tx: &mut Tx, letter: Letter) -> Result<()> {
         let key = if number == count { key.clone() } else { format!("{key}#{number}") };
         let payload = Payload::Post(Post { to: to.clone(), view, form: Form::Card, purpose });
         enqueue(tx, &to.conversation, key, payload, |item| {
-            (item.origin, item.turn) = (origin, about.map(|(_, turn)| turn));
+            (item.origin, item.turn) = (origin, turn);
         })?;
     }
     Ok(())
 }
 
+/// Sends the bytes as they are now, however long the platform is away.
+pub fn post_file(tx: &mut Tx, origin: InboxId, to: Address, name: String, bytes: &[u8]) -> Result<()> {
+    let copy = tasks::make_folder(&tx.setting.profile.data().join("outgoing"))?.join(origin.to_string());
+    let kept = File::create(&copy).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
+    kept.map_err(|error| Failure::system(text::task::file_not_kept(error)))?;
+    let conversation = to.conversation.clone();
+    enqueue(tx, &conversation, format!("file:{origin}"), Payload::File { to, name, copy }, |item| item.origin = Some(origin))
+}
+
 pub fn tell_owner(tx: &mut Tx, key: String, view: View) -> Result<()> {
     post(tx, Letter::new(key, tx.store.address(&tx.setting.owner_chat(), None)?, Purpose::Notice, view))
+}
+
+pub fn fits(tx: &Tx, conversation: &Conversation, view: &View) -> bool {
+    tx.setting.carrier(conversation.channel).is_some_and(|carrier| carrier.channel.fits(view, Form::Card))
 }
 
 /// Replaces the card that was posted under the key `card`.
@@ -79,14 +98,8 @@ pub fn edit(tx: &mut Tx, card: &str, key: String, mut view: View) -> Result<()> 
 }
 
 /// Puts a reaction on a prompt's message in place of the one before, once the item `after` is out.
-pub fn mark(
-    tx: &mut Tx,
-    conversation: &Conversation,
-    prompt: &Prompt,
-    mark: Mark,
-    after: Option<String>,
-) -> Result<()> {
-    let Some(message) = &prompt.message else { return Ok(()) };
+pub fn mark(tx: &mut Tx, prompt: &Prompt, mark: Mark, after: Option<String>) -> Result<()> {
+    let Some((conversation, message)) = &prompt.message else { return Ok(()) };
     let mut marks = tx.store.items_from(Some(prompt.origin), None)?;
     marks.retain(|item| matches!(item.payload, Payload::Mark { .. }));
     let key = format!("mark:{}:{}", prompt.origin, marks.len());
@@ -115,7 +128,7 @@ fn enqueue(
     if tx.store.item(&key)?.is_some() {
         return Ok(());
     }
-    let lane = Lane { conversation: conversation.clone(), side: !matches!(payload, Payload::Post(_)) };
+    let lane = Lane { conversation: conversation.clone(), side: !matches!(payload, Payload::Post(_) | Payload::File { .. }) };
     tx.wake(Job::Deliver(lane.clone()));
     tx.store.add(|id| {
         let mut item = Item {

@@ -31,23 +31,26 @@ pub fn caption(task: &Task) -> String {
     format!("#{} · {}", task.id, task.agent)
 }
 
+/// The latest steps of a turn, for a view other than its card.
+pub fn activity(setting: &Setting, turn: &Turn, transcript: &Transcript) -> Vec<Block> {
+    Progress { transcript, turn, caption: "", setting }.body(WINDOWS[2])
+}
+
 impl Progress<'_> {
     /// With as many of the latest steps as fit, or else with none.
     pub fn draw(&self, elapsed: SignedDuration, fits: &dyn Fn(&View) -> bool) -> View {
-        let answer = if self.transcript.outcome == Some(Outcome::Completed) {
-            self.transcript.answer_steps()
-        } else {
-            Vec::new()
-        };
-        let steps: Vec<_> =
-            self.transcript.steps.iter().enumerate().filter(|(at, step)| self.shows(*at, step, &answer)).collect();
-        let with_steps = |most: usize| {
-            let (earlier, latest) = steps.split_at(steps.len().saturating_sub(most));
-            let earlier = (!earlier.is_empty()).then(|| Block::Note(say::earlier_steps(earlier.len())));
-            let latest = latest.iter().map(|(at, step)| self.step(*at, step));
-            self.frame(elapsed, earlier.into_iter().chain(latest).chain(self.plan()).chain(self.changed_files()))
-        };
-        WINDOWS.into_iter().map(with_steps).find(|view| fits(view)).unwrap_or_else(|| self.frame(elapsed, []))
+        let mut views = WINDOWS.into_iter().map(|most| self.frame(elapsed, self.body(most)));
+        views.find(|view| fits(view)).unwrap_or_else(|| self.frame(elapsed, []))
+    }
+
+    fn body(&self, most: usize) -> Vec<Block> {
+        let completed = self.transcript.outcome == Some(Outcome::Completed);
+        let answer = if completed { self.transcript.answer_steps() } else { Vec::new() };
+        let steps: Vec<_> = self.transcript.steps.iter().enumerate().filter(|(at, step)| self.shows(*at, step, &answer)).collect();
+        let (earlier, latest) = steps.split_at(steps.len().saturating_sub(most));
+        let earlier = (!earlier.is_empty()).then(|| Block::Note(say::earlier_steps(earlier.len())));
+        let latest = latest.iter().map(|(at, step)| self.step(*at, step));
+        earlier.into_iter().chain(latest).chain(self.plan()).chain(self.changed_files()).collect()
     }
 
     fn frame(&self, elapsed: SignedDuration, blocks: impl IntoIterator<Item = Block>) -> View {
@@ -56,6 +59,7 @@ impl Progress<'_> {
             (Some(Outcome::Stopped), _) => (say::stopped(), Tone::Neutral),
             (Some(Outcome::Failed(_)), _) => (say::failed(), Tone::Danger),
             (None, Some(Pause::Approval)) => (say::awaiting_approval(), Tone::Warning),
+            (None, Some(Pause::Question)) => (say::awaiting_answer(), Tone::Warning),
             (None, Some(Pause::Stopping)) => (say::stopping(), Tone::Warning),
             (None, Some(Pause::Retry)) => (say::retrying(), Tone::Warning),
             (None, Some(Pause::CutOff)) => (say::cut_off(), Tone::Warning),
@@ -65,12 +69,15 @@ impl Progress<'_> {
         if let (Some(_), Some((used, Some(size @ 1..)))) = (&self.transcript.outcome, self.transcript.context) {
             footer = format!("{footer} · {}", say::context_used(used.saturating_mul(100) / size));
         }
-        let stop = Button::danger(say::stop(), Command::Stop { turn: Some(self.turn.id) });
-        View::titled(title)
-            .tone(tone)
-            .extend(blocks)
-            .with(Block::Note(footer))
-            .extend(self.transcript.outcome.is_none().then(|| Block::Buttons(vec![stop])))
+        let button = match self.transcript.outcome {
+            None => Some(Button::danger(say::stop(), Command::Stop { turn: Some(self.turn.id) })),
+            Some(Outcome::Completed) if self.turn.mark.is_some() => {
+                Some(Button::plain(say::reset(), Command::Reset { turn: self.turn.id.name() }.on(self.turn.task)))
+            }
+            Some(_) => None,
+        };
+        let buttons = button.map(|button| Block::Buttons(vec![button]));
+        View::titled(title).tone(tone).extend(blocks).with(Block::Note(footer)).extend(buttons)
     }
 
     fn shows(&self, at: usize, step: &Step, answer: &[usize]) -> bool {

@@ -1,17 +1,18 @@
 //! Handling a conversation's stored events, each in one transaction with all that follows from it.
 
 use agentbot_model::chat::Reading;
-use agentbot_model::control::{Reply, Shown};
+use agentbot_model::control::{Data, Reply, Shown};
 use agentbot_model::text::{command as say, server};
 use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Tone, View};
-use agentbot_store::{Event, EventState, Input, Purpose};
+use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 
 use super::late;
-use crate::commands::{self, Asker};
+use crate::commands::{self, Asker, Leave};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
 use crate::worker::Worker;
+use crate::{processes, steps, tasks};
 
 /// An event that the worker has died of this often is set aside.
 const MOST_ATTEMPTS: u32 = 4;
@@ -20,16 +21,19 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
     loop {
         let conversation = conversation.clone();
         let next = worker.db.run("event-begun", move |tx| {
-            let event = tx.store.next_event(&conversation)?;
+            let event = next(tx, &conversation)?;
             event.iter().try_for_each(|event| tx.store.count_attempt(event, event.attempts + 1))?;
             Ok(event)
         });
         let Some(event) = next.await? else { return Ok(()) };
         let id = event.id;
-        let handled = match event.attempts {
+        let mut handled = match event.attempts {
             ..MOST_ATTEMPTS => worker.db.run("event-handled", move |tx| handle(tx, id)).await,
             _ => Err(Failure::system(server::poison()).into()),
         };
+        if let Err(Error::Wants(want)) = handled {
+            handled = worker.db.run("step-begun", move |tx| steps::begin(tx, id, *want)).await;
+        }
         match handled {
             Ok(()) => {}
             Err(Error::Refused(failure)) => {
@@ -42,6 +46,23 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
             }
         }
     }
+}
+
+/// Events are handled in order. Only an urgent one passes a change that waits for a step, and each
+/// script waits for its own request.
+fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
+    let mut blocked = false;
+    for event in tx.store.open_events(conversation)? {
+        let is = |test: fn(&Command) -> bool| {
+            matches!(super::read(&event.input, &|_| false), Ok(Reading::Command(invocation)) if test(&invocation.command))
+        };
+        if event.state == EventState::Waiting {
+            blocked |= *conversation != Conversation::cli() && !is(Command::only_reads);
+        } else if !blocked || is(Command::is_urgent) {
+            return Ok(Some(event));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether an event is unhandled that an earlier worker had begun on.
@@ -63,11 +84,20 @@ fn handle(tx: &mut Tx, id: InboxId) -> Result<()> {
         if message.text.trim().is_empty() {
             return Err(note.into());
         }
-        answer(tx, &event, "unread", note.view().tone(Tone::Warning))?;
+        answer(tx, &event, format!("unread:{id}"), note.view().tone(Tone::Warning))?;
     }
-    match super::read(&event.input)? {
+    let agent = || commands::agent_here(tx, &Asker::of(&event, None));
+    let native = || agent().and_then(|agent| processes::native_commands(tx, &agent)).unwrap_or_default();
+    match super::read(&event.input, &|word| native().iter().any(|command| command.name.eq_ignore_ascii_case(word)))? {
         Reading::Command(invocation) => {
-            let reply = commands::run(tx, &Asker::of(&event, invocation.task), invocation.command)?;
+            let asker = Asker::of(&event, invocation.task.clone());
+            let reply = match asker.leave(tx, &invocation.command)? {
+                Leave::Given => commands::run(tx, &asker, invocation.command)?,
+                Leave::Needed(task) => {
+                    let said = say::asked_owner(tasks::ask_command(tx, task, invocation, asker.cwd.unwrap_or_default())?);
+                    Reply { shown: Shown::Receipt(said.clone()), data: Data::Asked(said) }
+                }
+            };
             conclude(tx, id, EventState::Handled, Ok(reply))
         }
         Reading::Doubt(names) => {
@@ -81,22 +111,52 @@ fn handle(tx: &mut Tx, id: InboxId) -> Result<()> {
 
 fn conclude(tx: &mut Tx, id: InboxId, state: EventState, result: std::result::Result<Reply, Failure>) -> Result<()> {
     let mut event: Event = tx.store.get(id)?;
-    // A terminal and a toast take the result from the event itself.
-    match (&event.input, &result) {
-        (Input::Message(_) | Input::Click(_), Ok(Reply { shown: Shown::View(view), .. })) => {
-            answer(tx, &event, "reply", view.clone())?;
+    // A terminal and a toast take the result from the event itself, but a toast does not wait for a step.
+    let waited = !tx.store.steps_of(id)?.is_empty();
+    let view = match (&event.input, &result) {
+        (Input::Line { .. }, _) => None,
+        (Input::Request { .. }, _) if !matches!(event.caller, Caller::AllowedAgent(_)) => None,
+        (_, Ok(Reply { shown: Shown::View(view), .. })) => Some(view.clone()),
+        (Input::Click(_), Err(_)) if !waited => None,
+        (_, Err(failure)) => Some(failure.view()),
+        (_, Ok(_)) => None,
+    };
+    match (view, redrawn_card(tx, &event)?.filter(|_| result.is_ok())) {
+        (Some(view), Some(card)) if delivery::fits(tx, &event.conversation, &view) => {
+            delivery::edit(tx, &card, reply_key(id), view)?;
         }
-        (Input::Message(_), Err(failure)) => answer(tx, &event, "reply", failure.view())?,
-        _ => {}
+        (Some(view), _) => answer(tx, &event, reply_key(id), view)?,
+        (None, _) => {}
     }
+    tx.store.forget_steps(id)?;
     event.state = state;
     event.result = Some(result);
     tx.announce();
     Ok(tx.store.save(&event)?)
 }
 
-fn answer(tx: &mut Tx, event: &Event, what: &str, view: View) -> Result<()> {
-    let to = tx.store.address(&event.conversation, event.message().map(|message| message.id.clone()))?;
-    let letter = Letter::new(format!("{what}:{}", event.id), to, Purpose::Reply, view);
+pub fn reply_key(event: InboxId) -> String {
+    format!("reply:{event}")
+}
+
+/// The key of the clicked card, if the reply is to take its place.
+fn redrawn_card(tx: &Tx, event: &Event) -> Result<Option<String>> {
+    let Input::Click(click) = &event.input else { return Ok(None) };
+    let card = tx.store.item_sent_as(&click.message)?.filter(|_| click.invocation.command.redraws());
+    Ok(card.map(|card| card.key))
+}
+
+fn answer(tx: &mut Tx, event: &Event, key: String, view: View) -> Result<()> {
+    let letter = match event.caller {
+        // The agent was told long ago that its command would wait, so the owner gets the result.
+        Caller::AllowedAgent(task) => {
+            let to = tx.store.address(&tx.store.get::<Task>(task)?.conversation, None)?;
+            Letter { task: Some(task), ..Letter::new(key, to, Purpose::Notice, view) }
+        }
+        _ => {
+            let to = tx.store.address(&event.conversation, event.message().map(|message| message.id.clone()))?;
+            Letter::new(key, to, Purpose::Reply, view)
+        }
+    };
     delivery::post(tx, Letter { origin: Some(event.id), ..letter })
 }

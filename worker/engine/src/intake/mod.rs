@@ -10,7 +10,7 @@ use agentbot_model::control::Reply;
 use agentbot_model::{Command, Conversation, Failure, InboxId};
 use agentbot_store::{Caller, Event, EventState, Input};
 pub use catch_up::{catch_up, heard_until};
-pub use handle::{handle_all, has_suspects};
+pub use handle::{handle_all, has_suspects, reply_key};
 pub use late::settle_late;
 pub use receive::listen;
 
@@ -63,7 +63,7 @@ pub async fn result(worker: &Worker, event: InboxId) -> Result<Reply> {
 /// Refuses what safe mode cannot answer.
 pub fn admit_in_safe_mode(setting: &Setting, input: &Input) -> std::result::Result<(), Failure> {
     let Some(refusal) = &setting.safe_mode else { return Ok(()) };
-    let command = match (input, read(input)) {
+    let command = match (input, read(input, &|_| false)) {
         // The CLI's status is that of a task, and safe mode knows of none.
         (Input::Request { .. }, Ok(Reading::Command(invocation))) if invocation.command == Command::Status => None,
         (_, Ok(Reading::Command(invocation))) => Some(invocation.command),
@@ -75,10 +75,10 @@ pub fn admit_in_safe_mode(setting: &Setting, input: &Input) -> std::result::Resu
     }
 }
 
-fn read(input: &Input) -> std::result::Result<Reading, Failure> {
+fn read(input: &Input, is_native: &dyn Fn(&str) -> bool) -> std::result::Result<Reading, Failure> {
     match input {
-        Input::Message(agentbot_model::Message { text, .. }) | Input::Line { text, .. } => chat::read(text),
-        Input::Click(click) => Ok(Reading::Command(click.command.clone().into())),
+        Input::Message(agentbot_model::Message { text, .. }) | Input::Line { text, .. } => chat::read(text, is_native),
+        Input::Click(click) => Ok(Reading::Command(click.invocation.clone())),
         Input::Request { invocation, .. } => Ok(Reading::Command(invocation.clone())),
     }
 }

@@ -1,21 +1,24 @@
 //! What a channel hands over: who may be heard, and storing it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agentbot_channels::{Inbox, Incoming, Receipt};
 use agentbot_model::control::{LinkState, Shown};
 use agentbot_model::text::command as say;
-use agentbot_model::{Addressee, Click, Failure, Message, MessageId};
-use agentbot_store::{Event, EventState, Input, Purpose, Task};
+use agentbot_model::{Addressee, Click, Command, Conversation, Failure, Message, MessageId};
+use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::Arrival;
+use crate::commands;
 use crate::db::Tx;
 use crate::delivery::{self, Carrier, Letter};
 use crate::error::{Error, Result};
+use crate::jobs::Job;
 use crate::tasks::{self, Happening};
 use crate::worker::Worker;
 
@@ -39,8 +42,12 @@ impl Inbox for Door {
         let receipt = match event {
             Incoming::Message(message) => take_message(worker, carrier, message).await,
             Incoming::Click(click) => take_click(worker, carrier, click).await,
-            Incoming::Recalled(_) if worker.setting.safe_mode.is_some() => Ok(Receipt::NotStored),
+            Incoming::Recalled(_) | Incoming::Renamed { .. } if worker.setting.safe_mode.is_some() => Ok(Receipt::NotStored),
             Incoming::Recalled(message) => worker.db.run("recalled", move |tx| recall(tx, &message)).await,
+            Incoming::Renamed { by, .. } if carrier.policy.caller(&by) != Some(Caller::Owner) => Ok(Receipt::Taken),
+            Incoming::Renamed { event, group, name, .. } => {
+                worker.db.run("event-stored", move |tx| rename(tx, &event, group, &name)).await
+            }
         };
         receipt.unwrap_or_else(|error| {
             worker.setting.report("storing an event", &error);
@@ -62,23 +69,23 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
         tracing::info!("ignored a message from {}, who is not the owner", message.sender);
         return Ok(Receipt::Taken);
     };
-    let meant = message.private
-        || match message.addressee {
+    let (account, hears_all) = (carrier.channel.account(), carrier.policy.all_group_messages);
+    let stored = worker.db.run("event-stored", move |tx| {
+        let muted = || tx.store.place(&message.conversation.whole_chat()).map(|chat| chat.is_some_and(|chat| chat.muted));
+        let meant = match message.addressee {
+            _ if message.private => true,
             Addressee::Bot => true,
-            Addressee::Nobody => carrier.policy.all_group_messages,
+            Addressee::Nobody => hears_all && !muted()?,
             Addressee::Others => false,
         };
-    let account = carrier.channel.account();
-    let key = format!("message:{account}:{}", message.id.0);
-    let twin = (meant && message.unread.is_empty()).then(|| twin(&account, &message));
-    if !meant {
-        message.text.clear();
-    }
-    let (conversation, id) = (message.conversation.clone(), message.id.clone());
-    let (private, topic_root) = (message.private, message.topic_root.clone());
-    let arrival = Arrival { key, twin, conversation, caller, input: Input::Message(message) };
-
-    let stored = worker.db.run("event-stored", move |tx| {
+        let key = format!("message:{account}:{}", message.id.0);
+        let twin = (meant && message.unread.is_empty()).then(|| twin(&account, &message));
+        if !meant {
+            message.text.clear();
+        }
+        let (conversation, id) = (message.conversation.clone(), message.id.clone());
+        let (private, topic_root) = (message.private, message.topic_root.clone());
+        let arrival = Arrival { key, twin, conversation, caller, input: Input::Message(message) };
         if !meant {
             return super::store_as(tx, arrival, EventState::Ignored).map(|_| Receipt::Taken);
         }
@@ -128,17 +135,28 @@ async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<
     }
 }
 
+/// A renamed group renames its current task.
+fn rename(tx: &mut Tx, event: &str, group: Conversation, name: &str) -> Result<Receipt> {
+    let Some(place) = tx.store.place(&group)? else { return Ok(Receipt::Taken) };
+    let Some(task) = place.task else { return Ok(Receipt::Taken) };
+    let invocation = Command::Title { text: commands::renamed_title(&place, name).to_owned() }.on(task);
+    let input = Input::Request { invocation, cwd: PathBuf::new() };
+    let arrival = Arrival { key: format!("renamed:{event}"), twin: None, conversation: group, caller: Caller::Owner, input };
+    super::store(tx, arrival).map(|_| Receipt::Taken)
+}
+
 /// A recalled message is dropped unless it has begun to run.
 fn recall(tx: &mut Tx, message: &MessageId) -> Result<Receipt> {
     let Some(mut event): Option<Event> = tx.store.event_of_message(message)? else { return Ok(Receipt::Taken) };
     match (event.state, event.task, event.turn) {
-        (EventState::Pending | EventState::Late | EventState::Released | EventState::Doubted, ..) => {}
+        (EventState::Pending | EventState::Late | EventState::Waiting | EventState::Released | EventState::Doubted, ..) => {}
         (EventState::Handled, Some(task), None) => {
             let mut task: Task = tx.store.get(task)?;
-            tasks::apply(tx, &mut task, Happening::Recalled(event.id))?;
+            tasks::apply(tx, &mut task, Happening::Cancelled(event.id))?;
         }
         _ => return Ok(Receipt::Taken),
     }
+    tx.wake(Job::Intake(event.conversation.clone()));
     event.state = EventState::Recalled;
     tx.store.save(&event)?;
     Ok(Receipt::Taken)

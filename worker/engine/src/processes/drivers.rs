@@ -4,13 +4,14 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
 use agentbot_agents::{Driver, Order, Output, Report};
-use agentbot_model::{KeeperId, TurnId};
-use agentbot_store::Keeper;
+use agentbot_model::{Finding, KeeperId, StepId, TurnId};
+use agentbot_store::{Got, Keeper};
 
-use super::reports;
+use super::{NativeCommands, reports};
 use crate::db::Tx;
 use crate::error::{Error, Result};
 use crate::jobs::Job;
+use crate::steps;
 
 /// Saves parsing the state for each line. It is thrown away when a transaction is rolled back.
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct Drivers {
     loaded: HashMap<KeeperId, Loaded>,
     /// Not yet acted on, since the task that gave the order may be in the middle of a decision.
     reports: VecDeque<(KeeperId, TurnId, Report)>,
+    findings: Vec<(StepId, Finding)>,
 }
 
 struct Loaded {
@@ -61,7 +63,8 @@ pub fn hear(tx: &mut Tx) -> Result<()> {
     while let Some((keeper, turn, report)) = tx.drivers.reports.pop_front() {
         reports::act(tx, keeper, turn, report)?;
     }
-    Ok(())
+    let findings = std::mem::take(&mut tx.drivers.findings);
+    findings.into_iter().try_for_each(|(step, finding)| steps::resolve(tx, step, Got::Finding(finding)))
 }
 
 /// The last step of every transaction.
@@ -82,6 +85,11 @@ fn take(tx: &mut Tx, keeper: KeeperId, output: Output) -> Result<()> {
         tx.store.add_writes(keeper, &output.writes)?;
         tx.wake(Job::Link(keeper));
     }
+    if let Some(commands) = output.commands {
+        let agent = tx.store.get::<Keeper>(keeper)?.agent;
+        tx.store.change_fact(|NativeCommands(known)| known.insert(agent, commands))?;
+    }
+    tx.drivers.findings.extend(output.findings);
     tx.drivers.reports.extend(output.reports.into_iter().map(|(turn, report)| (keeper, turn, report)));
     Ok(())
 }

@@ -4,24 +4,46 @@ mod drivers;
 mod link;
 mod reports;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbot_model::KeeperId;
+use agentbot_model::{KeeperId, NativeCommand};
 use agentbot_profile::AgentConfig;
-use agentbot_store::{Caller, Keeper, KeeperState, Task};
+use agentbot_store::{Caller, Fact, Keeper, KeeperState, Task};
 pub use drivers::{Drivers, finish, order};
 use jiff::Timestamp;
 pub use link::link;
+use serde::{Deserialize, Serialize};
 
 use crate::db::Tx;
 use crate::error::Result;
 use crate::jobs::Job;
+use crate::steps;
 use crate::worker::Worker;
+
+/// Each agent's own commands, as it last named them.
+#[derive(Default, Serialize, Deserialize)]
+struct NativeCommands(BTreeMap<String, Vec<NativeCommand>>);
+
+impl Fact for NativeCommands {
+    const NAME: &'static str = "native_commands";
+}
+
+pub fn native_commands(tx: &Tx, agent: &str) -> Result<Vec<NativeCommand>> {
+    Ok(tx.store.fact::<NativeCommands>()?.0.remove(agent).unwrap_or_default())
+}
+
+pub fn is_up(tx: &Tx, agent: &str) -> bool {
+    tx.store.keepers().is_ok_and(|keepers| keepers.iter().any(|keeper| serves(keeper, agent)))
+}
+
+fn serves(keeper: &Keeper, agent: &str) -> bool {
+    keeper.agent == agent && keeper.state < KeeperState::Ending
+}
 
 /// The process that is to run this agent's next turn.
 pub fn engage(tx: &mut Tx, agent: &AgentConfig) -> Result<KeeperId> {
-    let serving = |keeper: &Keeper| keeper.agent == agent.name && keeper.state < KeeperState::Ending;
-    if let Some(keeper) = tx.store.keepers()?.into_iter().find(serving) {
+    if let Some(keeper) = tx.store.keepers()?.into_iter().find(|keeper| serves(keeper, &agent.name)) {
         tx.store.save(&Keeper { idle_since: None, ..keeper })?;
         return Ok(keeper.id);
     }
@@ -58,7 +80,7 @@ pub fn advance(tx: &mut Tx, keeper: KeeperId, state: KeeperState) -> Result<()> 
 /// Sees to a process that may just have become idle.
 pub fn review(tx: &mut Tx, id: KeeperId) -> Result<()> {
     let keeper: Keeper = tx.store.get(id)?;
-    match (tx.store.count_turns_on(id)?, keeper.state) {
+    match (tx.store.count_turns_on(id)? + steps::waiting_on(tx, id)?.len(), keeper.state) {
         (0, KeeperState::Stale) => advance(tx, id, KeeperState::Ending),
         (0, KeeperState::Serving) => {
             tx.wake(Job::Timers);

@@ -4,25 +4,33 @@ use agentbot_agents::Report;
 use agentbot_keeper::{Exit, ExitStatus};
 use agentbot_model::text::turn as say;
 use agentbot_model::{Fault, FaultKind, KeeperId, Outcome, Session, TurnId};
-use agentbot_store::{Keeper, KeeperState, Task, Turn};
+use agentbot_store::{Got, Keeper, KeeperState, Task, Turn};
 use jiff::Timestamp;
 
 use super::drivers;
 use crate::db::Tx;
 use crate::error::Result;
+use crate::steps;
 use crate::tasks::{self, Happening};
 
 pub fn act(tx: &mut Tx, keeper: KeeperId, id: TurnId, report: Report) -> Result<()> {
     if let Report::Event(event) = report {
         return tx.journal(id, event);
     }
-    let Some(turn) = tx.store.find::<Turn>(id)?.filter(|turn| turn.keeper == Some(keeper)) else { return Ok(()) };
+    let Some(mut turn) = tx.store.find::<Turn>(id)?.filter(|turn| turn.keeper == Some(keeper)) else { return Ok(()) };
     let mut task: Task = tx.store.get(turn.task)?;
     let happening = match report {
         Report::Event(_) => return Ok(()),
         Report::Asked { request, item, reason } => return tasks::agent_asks(tx, &task, &turn, request, &item, reason),
-        Report::Withdrawn { request } => return tasks::withdraw(tx, id, &request),
+        Report::Questioned { request, intro, questions } => {
+            return tasks::agent_questions(tx, &task, &turn, request, intro, questions);
+        }
+        Report::Withdrawn { request } => return tasks::withdraw(tx, id, &request.0),
+        Report::Marked(mark) => return Ok(tx.store.save(&Turn { mark: Some(mark), ..turn })?),
+        Report::Goal(goal) => return Ok(tx.store.save(&Task { goal, ..task })?),
         Report::Opened { session, model } => {
+            turn.session = Some(session.clone());
+            tx.store.save(&turn)?;
             (task.session, task.model_in_use) = (Session::Resume(session), model.or(task.model_in_use));
             Happening::Opened
         }
@@ -30,7 +38,7 @@ pub fn act(tx: &mut Tx, keeper: KeeperId, id: TurnId, report: Report) -> Result<
         Report::Settling => Happening::Settling,
         // An agent stores a conversation only once it holds something.
         Report::Ended(Outcome::Failed(Fault { kind: FaultKind::SessionLost, .. }))
-            if task.session != Session::New && !tx.store.agent_has_worked_on(task.id)? =>
+            if task.session != Session::New && task.base.is_none() && !task.adopted && !tx.store.agent_has_worked_on(task.id)? =>
         {
             task.session = Session::New;
             Happening::NothingLost
@@ -53,6 +61,9 @@ pub fn exited(tx: &mut Tx, id: KeeperId, exit: &Exit) -> Result<Happening> {
         ExitStatus::Unknown => say::agent_vanished(),
     };
     let last_words = exit.stderr.trim();
+    for step in steps::waiting_on(tx, id)? {
+        steps::resolve(tx, step, Got::Failed(cause.clone()))?;
+    }
     tracing::info!("{}: {cause} {}", keeper.agent, if by_us { "" } else { last_words });
     if !by_us && !ready && matches!(exit.status, ExitStatus::Code(_) | ExitStatus::NotStarted(_)) {
         let message = format!("{cause}\n{last_words}").trim_end().to_owned();

@@ -1,90 +1,74 @@
-//! Approvals: which need the owner, what their cards show, and the first answer winning.
+//! Approvals: which need the owner, what their cards show, and what a decision does.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agentbot_agents::{Order, RequestId};
 use agentbot_model::text::{command, turn as say};
 use agentbot_model::{
-    AskId, Block, Button, ChannelKind, Command, Decision, Failure, FileChangeKind, Pause, PermissionMode, Tone, Tool,
-    ToolKind, Transcript, TurnEvent, TurnId, View, abridge,
+    AskId, Block, Button, ChannelKind, Command, Conversation, Decision, Failure, FileChangeKind, Invocation,
+    PermissionMode, TaskId, Tool, ToolKind, Transcript, TurnEvent, View,
 };
-use agentbot_store::{Ask, Caller, Fact, Grant, Phase, Prompt, Purpose, Subject, Task, Turn, Verdict};
-use serde::{Deserialize, Serialize};
+use agentbot_store::{Ask, Caller, Grant, Input, Phase, Subject, Task, Turn, Verdict};
 
-use super::Happening;
+use super::rights::{self, AcceptedFolders};
+use super::{Happening, asks};
 use crate::db::Tx;
-use crate::delivery::{self, Letter};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::intake::{self, Arrival};
 use crate::processes;
 
-/// A settled card keeps this many blocks, of about this many bytes each.
-const SUMMARY: (usize, usize) = (6, 1200);
-
-/// The folders holding our profile or program in which the owner has let agents work.
-#[derive(Default, Serialize, Deserialize)]
-struct AcceptedFolders(BTreeSet<PathBuf>);
-
-impl Fact for AcceptedFolders {
-    const NAME: &'static str = "accepted_folders";
-}
-
-/// What the owner must allow before these prompts may run in this task.
-pub fn leave_needed(tx: &Tx, task: &Task, prompts: &[Prompt]) -> Result<Option<Subject>> {
-    let mode = task.settings.permission_mode;
-    let exposed = mode == PermissionMode::Confirm && exposes_us(tx, &task.cwd);
-    if exposed && !tx.store.fact::<AcceptedFolders>()?.0.contains(&task.cwd) {
-        return Ok(Some(Subject::Folder(task.cwd.clone())));
-    }
-    let outsider = prompts.iter().any(|prompt| matches!(prompt.author, Caller::Collaborator(_)));
-    Ok((outsider && (exposed || mode == PermissionMode::Auto)).then_some(Subject::Prompt))
-}
-
-fn exposes_us(tx: &Tx, folder: &Path) -> bool {
-    let (profile, config) = (&tx.setting.profile, &tx.setting.config);
-    let data = profile.data();
-    let ours = [profile.home(), profile.config_file(), &data, &config.database, &tx.setting.exe];
-    // Both a link and what it leads to can be replaced.
-    let mut ours = ours.into_iter().flat_map(|path| [Some(path.to_owned()), dunce::canonicalize(path).ok()]).flatten();
-    ours.any(|path| path.starts_with(folder)) || dunce::canonicalize(&data).is_ok_and(|data| folder.starts_with(data))
-}
+const MOST_OPEN_COMMANDS: usize = 10;
 
 pub fn ask_leave(tx: &mut Tx, task: &Task, turn: &Turn) -> Result<Option<Happening>> {
     let prompts = task.work.run.as_ref().map(|run| run.prompts.as_slice()).unwrap_or_default();
-    let Some(subject) = leave_needed(tx, task, prompts)? else { return Ok(Some(Happening::Leave)) };
+    let Some(subject) = rights::leave_needed(tx, task, prompts)? else { return Ok(Some(Happening::Leave)) };
     let (title, why) = match subject {
         Subject::Folder(_) => (say::ask_folder(), say::ask_folder_why()),
         _ => (say::ask_prompt(), say::ask_prompt_why()),
     };
     let blocks = prompts.iter().map(|prompt| Block::code("", &prompt.text));
     let blocks = [Block::Text(task.cwd.display().to_string()), Block::Text(why)].into_iter().chain(blocks);
-    put(tx, task, turn, subject, View::titled(title).extend(blocks)).map(|()| None)
+    put(tx, task, Some(turn), subject, View::titled(title).extend(blocks)).map(|_| None)
+}
+
+/// Puts to the owner a command that an agent may not give on its own. Its turn does not wait.
+pub fn ask_command(tx: &mut Tx, task: TaskId, invocation: Invocation, cwd: PathBuf) -> Result<AskId> {
+    if tx.store.open_asks()?.iter().filter(|ask| ask.task == task && ask.turn.is_none()).count() >= MOST_OPEN_COMMANDS {
+        return Err(Failure::user(command::too_many_asks()).into());
+    }
+    let view = View::titled(say::ask_command()).extend(spell_out(&invocation)?).with(Block::Text(say::ask_command_why()));
+    put(tx, &tx.store.get(task)?, None, Subject::Command { invocation, cwd }, view)
+}
+
+/// Every field of the command, so that nothing is allowed unseen.
+fn spell_out(invocation: &Invocation) -> Result<Vec<Block>> {
+    let fields = serde_json::to_value(invocation).and_then(serde_json::from_value::<serde_json::Map<_, _>>).map_err(Error::bug)?;
+    let lines = fields.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| match value.as_str() {
+        Some(text) => format!("{name}: {text}"),
+        None => format!("{name}: {value}"),
+    });
+    Ok(vec![Block::code("", lines.collect::<Vec<_>>().join("\n"))])
 }
 
 /// Answers an agent's request by the task's mode and grants, or else puts it to the owner.
-pub fn agent_asks(
-    tx: &mut Tx,
-    task: &Task,
-    turn: &Turn,
-    request: RequestId,
-    item: &str,
-    reason: Option<String>,
-) -> Result<()> {
+pub fn agent_asks(tx: &mut Tx, task: &Task, turn: &Turn, request: RequestId, item: &str, reason: Option<String>) -> Result<()> {
     let transcript = Transcript::from_iter(tx.store.item_events(turn.id, item, turn.attempt_after)?);
     let tool = transcript.tools().next().cloned().unwrap_or_default();
     let grants = grants(&tool);
-    let running = matches!(task.work.run.as_ref().map(|run| run.phase), Some(Phase::Running { .. }));
-    let allow = match (task.settings.permission_mode, tool.kind) {
-        _ if !running => false,
+    let allow = match (task.settings.permission_mode.min(turn.mode), tool.kind) {
+        _ if !is_running(task) => false,
         (PermissionMode::Auto, _) => true,
         (PermissionMode::Readonly, ToolKind::Execute | ToolKind::Edit | ToolKind::Other) => {
             tx.journal(turn.id, TurnEvent::Notice(say::refused_readonly(tool.label(usize::MAX))))?;
             false
         }
         _ if !grants.is_empty() && grants.iter().all(|grant| task.grants.contains(grant)) => true,
-        _ => return put(tx, task, turn, Subject::Request { request: request.0, grants }, describe(tool, reason)),
+        _ => {
+            let subject = Subject::Request { request: request.0, grants };
+            return put(tx, task, Some(turn), subject, describe(tool, reason)).map(drop);
+        }
     };
-    reply(tx, turn, request, allow)
+    tell_agent(tx, turn, Order::Answer { request, allow })
 }
 
 /// What "Allow for this task" would cover. Nothing, where the agent has not said what it will do.
@@ -128,103 +112,57 @@ fn describe(tool: Tool, reason: Option<String>) -> View {
     View::titled(title).extend(blocks)
 }
 
-fn put(tx: &mut Tx, task: &Task, turn: &Turn, subject: Subject, view: View) -> Result<()> {
-    let mut summary = View::default().extend(view.blocks.iter().take(SUMMARY.0).cloned());
-    summary.each_text(&mut |text| *text = abridge(&tx.setting.masked(text), SUMMARY.1));
+fn put(tx: &mut Tx, task: &Task, turn: Option<&Turn>, subject: Subject, view: View) -> Result<AskId> {
     let grantable = matches!(&subject, Subject::Request { grants, .. } if !grants.is_empty());
-    let ask =
-        tx.store.add(|id| Ask { id, task: task.id, turn: turn.id, subject, summary: summary.blocks, verdict: None })?;
-
-    let decide = |decision| Command::Decide { ask: Some(ask.id), decision };
-    let buttons = [
-        Some(Button::primary(say::allow(), decide(Decision::Allow))),
-        grantable.then(|| Button::plain(say::allow_for_task(), decide(Decision::AllowForTask))),
-        Some(Button::plain(say::deny(), decide(Decision::Deny))),
-        Some(Button::danger(say::stop(), Command::Stop { turn: Some(turn.id) })),
-    ];
-    let in_chat = turn.address.conversation.channel != ChannelKind::Terminal;
-    let view = view
-        .tone(Tone::Warning)
-        .with(Block::Note(say::ask_where(task.id, &task.agent, task.cwd.display())))
-        .with(Block::Buttons(buttons.into_iter().flatten().collect()))
-        .extend(in_chat.then(|| Block::Note(say::ask_typed(ask.id))));
-    tx.journal(turn.id, TurnEvent::Paused(Some(Pause::Approval)))?;
-    delivery::post(tx, Letter::about(turn, key(ask.id), Purpose::Approval, view))
+    asks::put(tx, task, turn, subject, view, |id| {
+        let decide = |decision| Command::Decide { ask: Some(id), decision };
+        let buttons = [
+            Some(Button::primary(say::allow(), decide(Decision::Allow))),
+            grantable.then(|| Button::plain(say::allow_for_task(), decide(Decision::AllowForTask))),
+            Some(Button::plain(say::deny(), decide(Decision::Deny))),
+            turn.map(|turn| Button::danger(say::stop(), Command::Stop { turn: Some(turn.id) })),
+        ];
+        (vec![Block::Buttons(buttons.into_iter().flatten().collect())], say::ask_typed(id))
+    })
 }
 
 /// Applies the owner's decision, unless the approval is already settled, and says what was decided.
-pub fn answer(tx: &mut Tx, ask: Ask, decision: Decision, through: ChannelKind) -> Result<String> {
-    if let Some(verdict) = ask.verdict {
-        return Err(Failure::user(command::already_settled(wording(verdict).0)).into());
-    }
-    let verdict = Verdict::Decided { decision, through };
-    let (mut task, turn): (Task, Turn) = (tx.store.get(ask.task)?, tx.store.get(ask.turn)?);
-    let (subject, allow) = (ask.subject.clone(), decision != Decision::Deny);
-    settle(tx, ask, verdict)?;
-    go_on(tx, turn.id)?;
-    match subject {
+pub fn decide_on(tx: &mut Tx, ask: Ask, decision: Decision, through: ChannelKind) -> Result<String> {
+    let grantable = matches!(&ask.subject, Subject::Request { grants, .. } if !grants.is_empty());
+    let decision = if decision == Decision::AllowForTask && !grantable { Decision::Allow } else { decision };
+    let said = asks::conclude(tx, &ask, Verdict::Decided { decision, through }, Vec::new())?;
+    let (mut task, allow): (Task, _) = (tx.store.get(ask.task)?, decision != Decision::Deny);
+    let turn = ask.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?;
+    let tell = |tx: &mut Tx, order| turn.as_ref().map_or(Ok(()), |turn| tell_agent(tx, turn, order));
+    match ask.subject {
         Subject::Request { request, grants } => {
             if decision == Decision::AllowForTask {
                 task.grants.extend(grants);
                 tx.store.save(&task)?;
             }
-            reply(tx, &turn, RequestId(request), allow)?;
+            tell(tx, Order::Answer { request: RequestId(request), allow })?;
         }
+        Subject::Questions { request, .. } => tell(tx, Order::Reply { request: RequestId(request), answers: None })?,
         Subject::Folder(_) | Subject::Prompt if !allow => super::apply(tx, &mut task, Happening::Stop)?,
         Subject::Folder(folder) => {
             tx.store.change_fact(|AcceptedFolders(folders)| folders.insert(folder))?;
             super::apply(tx, &mut task, Happening::Leave)?;
         }
         Subject::Prompt => super::apply(tx, &mut task, Happening::Leave)?,
-    }
-    Ok(wording(verdict).0)
-}
-
-pub fn withdraw(tx: &mut Tx, turn: TurnId, withdrawn: &RequestId) -> Result<()> {
-    for ask in open(tx, turn)? {
-        if matches!(&ask.subject, Subject::Request { request, .. } if *request == withdrawn.0) {
-            settle(tx, ask, Verdict::Void)?;
-            go_on(tx, turn)?;
+        Subject::Command { .. } if !allow => {}
+        Subject::Command { invocation, cwd } => {
+            let (key, caller) = (format!("allowed:{}", ask.id), Caller::AllowedAgent(task.id));
+            let input = Input::Request { invocation, cwd };
+            intake::store(tx, Arrival { key, twin: None, conversation: Conversation::cli(), caller, input })?;
         }
     }
-    Ok(())
+    Ok(said)
 }
 
-pub fn void_all(tx: &mut Tx, turn: TurnId) -> Result<()> {
-    open(tx, turn)?.into_iter().try_for_each(|ask| settle(tx, ask, Verdict::Void))
+pub fn is_running(task: &Task) -> bool {
+    matches!(task.work.run.as_ref().map(|run| run.phase), Some(Phase::Running { .. }))
 }
 
-fn settle(tx: &mut Tx, mut ask: Ask, verdict: Verdict) -> Result<()> {
-    let (title, tone) = wording(verdict);
-    let view = View::titled(title).tone(tone).extend(std::mem::take(&mut ask.summary));
-    ask.verdict = Some(verdict);
-    tx.store.save(&ask)?;
-    tx.announce();
-    delivery::edit(tx, &key(ask.id), format!("settled:{}", ask.id), view)
-}
-
-fn go_on(tx: &mut Tx, turn: TurnId) -> Result<()> {
-    if open(tx, turn)?.is_empty() { tx.journal(turn, TurnEvent::Paused(None)) } else { Ok(()) }
-}
-
-fn reply(tx: &mut Tx, turn: &Turn, request: RequestId, allow: bool) -> Result<()> {
-    turn.keeper.map_or(Ok(()), |keeper| processes::order(tx, keeper, Order::Answer { request, allow }))
-}
-
-fn open(tx: &Tx, turn: TurnId) -> Result<Vec<Ask>> {
-    Ok(tx.store.open_asks()?.into_iter().filter(|ask| ask.turn == turn).collect())
-}
-
-fn wording(verdict: Verdict) -> (String, Tone) {
-    let Verdict::Decided { decision, through } = verdict else { return (say::void(), Tone::Neutral) };
-    let place = if through == ChannelKind::Terminal { say::at_terminal() } else { say::in_chat() };
-    match decision {
-        Decision::Allow => (say::allowed(place), Tone::Success),
-        Decision::AllowForTask => (say::allowed_for_task(place), Tone::Success),
-        Decision::Deny => (say::denied(place), Tone::Neutral),
-    }
-}
-
-fn key(ask: AskId) -> String {
-    format!("ask:{ask}")
+pub fn tell_agent(tx: &mut Tx, turn: &Turn, order: Order) -> Result<()> {
+    turn.keeper.map_or(Ok(()), |keeper| processes::order(tx, keeper, order))
 }

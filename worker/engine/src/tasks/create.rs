@@ -1,10 +1,10 @@
-//! Making a task.
+//! Making a task, and which conversation it is current in.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use agentbot_model::text::command as say;
-use agentbot_model::{Conversation, Failure, Session, Settings};
+use agentbot_model::{Conversation, Failure, Session, Settings, TurnId};
 use agentbot_store::{Task, Work};
 use jiff::tz::TimeZone;
 
@@ -16,23 +16,39 @@ pub struct Draft {
     pub agent: String,
     pub settings: Settings,
     /// Without one, the task gets a fresh folder.
-    pub project: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
+    pub projectless: bool,
     pub title: Option<String>,
+    pub named: bool,
+    pub session: Session,
+    pub adopted: bool,
+    pub base: Option<TurnId>,
+}
+
+impl Draft {
+    pub fn new(conversation: Conversation, agent: String, settings: Settings, project: Option<PathBuf>, title: Option<String>) -> Self {
+        let (projectless, named) = (project.is_none(), title.is_some());
+        let (session, adopted, base) = (Session::New, false, None);
+        Self { conversation, agent, settings, folder: project, projectless, title, named, session, adopted, base }
+    }
+
+    /// With the same agent, settings and files.
+    pub fn like(task: &Task) -> Self {
+        let (conversation, agent, settings) = (task.conversation.clone(), task.agent.clone(), task.settings.clone());
+        let draft = Self::new(conversation, agent, settings, Some(task.cwd.clone()), None);
+        Self { projectless: task.projectless, adopted: task.adopted, ..draft }
+    }
 }
 
 /// Makes a task, and makes it its conversation's current one.
 pub fn create(tx: &mut Tx, draft: Draft) -> Result<Task> {
-    let Draft { conversation, agent, settings, project, title } = draft;
+    let Draft { conversation, agent, settings, folder, projectless, title, named, session, adopted, base } = draft;
     let uuid = uuid::Uuid::new_v4().to_string();
-    let projectless = project.is_none();
-    let cwd = match project {
-        Some(project) => project,
-        None => {
-            let day = tx.now.to_zoned_datetime(TimeZone::system()).date();
-            let folder = tx.setting.profile.workspaces().join(format!("{day}-{}", &uuid[..8]));
-            make_folder(&folder)?
-        }
+    let fresh_folder = || {
+        let day = tx.now.to_zoned_datetime(TimeZone::system()).date();
+        make_folder(&tx.setting.profile.workspaces().join(format!("{day}-{}", &uuid[..8])))
     };
+    let cwd = folder.map_or_else(fresh_folder, Ok)?;
     let task = tx.store.add(|id| Task {
         id,
         uuid,
@@ -41,17 +57,39 @@ pub fn create(tx: &mut Tx, draft: Draft) -> Result<Task> {
         cwd,
         projectless,
         title,
+        named,
+        archived: false,
         settings,
         model_in_use: None,
-        session: Session::New,
+        adopted: adopted && session != Session::New,
+        session,
         grants: BTreeSet::new(),
         work: Work::default(),
+        goal: None,
+        head: base,
+        base,
         last_turn: None,
         created_at: tx.now,
         updated_at: tx.now,
     })?;
-    tx.store.visit(&task.conversation, tx.now, |place| place.task = Some(task.id))?;
+    bind(tx, &task)?;
     Ok(task)
+}
+
+pub fn bind(tx: &mut Tx, task: &Task) -> Result<()> {
+    let bound = tx.store.visit(&task.conversation, tx.now, |place| {
+        let replaced = place.task.replace(task.id).filter(|replaced| *replaced != task.id);
+        place.previous_task = replaced.or(place.previous_task);
+    });
+    Ok(bound?)
+}
+
+/// Returns whether the task was its conversation's current one.
+pub fn unbind(tx: &mut Tx, task: &Task) -> Result<bool> {
+    let Some(mut place) = tx.store.place(&task.conversation)?.filter(|place| place.task == Some(task.id)) else { return Ok(false) };
+    place.previous_task = place.task.take();
+    tx.store.save(&place)?;
+    Ok(true)
 }
 
 pub fn make_folder(folder: &Path) -> std::result::Result<PathBuf, Failure> {

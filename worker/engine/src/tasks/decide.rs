@@ -49,7 +49,9 @@ pub enum Happening {
     Continue,
     ResumeQueue,
     ClearQueue,
-    Recalled(InboxId),
+    Cancelled(InboxId),
+    /// A waiting prompt is to steer the turn, or to be the next one.
+    Promoted(InboxId),
     /// The time that [`wake_at`] named has come.
     Wake,
 }
@@ -132,6 +134,11 @@ impl Decider<'_> {
     fn at_rest(&mut self, happening: Happening) {
         match happening {
             Happening::Submitted { prompt, .. } => self.work.queue.push_back(prompt),
+            Happening::Promoted(origin) => {
+                if let Some(prompt) = self.work.take(origin) {
+                    self.work.queue.push_front(prompt);
+                }
+            }
             Happening::Began { turn, prompts, sent, needs_leave } => {
                 let mut run = Run::new(turn, prompts, sent);
                 self.work.failed = None;
@@ -165,6 +172,10 @@ impl Decider<'_> {
                 return None;
             }
             (Happening::Submitted { prompt, .. }, _) => self.enqueue(prompt),
+            (Happening::Promoted(origin), Phase::Running { .. }) => {
+                let Some(prompt) = self.work.take(origin) else { return Some(run) };
+                return self.during(run, Happening::Submitted { prompt, steer: true });
+            }
             (Happening::Steered { prompt, taken }, _) => self.steered(&mut run, prompt, taken),
 
             (Happening::Leave, Phase::Asking) => {
@@ -221,10 +232,7 @@ impl Decider<'_> {
         let dropped: Vec<Prompt> = match happening {
             Happening::ResumeQueue => return queue.extend(held.drain(..)),
             Happening::ClearQueue => held.drain(..).chain(queue.drain(..)).collect(),
-            Happening::Recalled(origin) => {
-                held.retain(|prompt| prompt.origin != origin);
-                return queue.retain(|prompt| prompt.origin != origin);
-            }
+            Happening::Cancelled(origin) => self.work.take(origin).into_iter().collect(),
             _ => return,
         };
         self.effects.extend(dropped.into_iter().map(|prompt| Effect::Mark(prompt, Mark::Stopped)));

@@ -1,26 +1,35 @@
 //! Tasks. [`decide`] says what must be done, and [`perform`] stores it in the same transaction.
 
 mod approvals;
+mod asks;
 mod create;
 mod decide;
+mod images;
 mod perform;
+mod questions;
+mod rights;
 mod views;
 
 use std::time::Duration;
 
 use agentbot_model::TaskId;
 use agentbot_store::{KeeperState, Task, Turn};
-pub use approvals::{agent_asks, answer, leave_needed, withdraw};
-pub use create::{Draft, create, make_folder};
+pub use approvals::{agent_asks, ask_command, decide_on};
+pub use asks::withdraw;
+pub use create::{Draft, bind, create, make_folder, unbind};
 pub use decide::Happening;
+pub use images::read_image;
 use jiff::Timestamp;
-pub use views::queue_view;
+pub use perform::blank_turn;
+pub use questions::{Given, agent_questions, answer_questions};
+pub use rights::{may_steer, mode_ahead, mode_in_force};
+pub use views::{goal_view, name_tasks, queue_view};
 
 use crate::db::Tx;
 use crate::error::{Error, Result};
 use crate::jobs::{Bell, Job};
 use crate::worker::Worker;
-use crate::{faults, processes};
+use crate::{commands, faults, processes};
 
 /// A timer does not run while the computer sleeps, so the time is looked at this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
@@ -28,7 +37,7 @@ const LONGEST_NAP: Duration = Duration::from_secs(30);
 /// Lets a task decide on what happened, does as it says, and saves it.
 pub fn apply(tx: &mut Tx, task: &mut Task, happening: Happening) -> Result<()> {
     let mut turn: Option<Turn> = task.work.run.as_ref().map(|run| tx.store.get(run.turn)).transpose()?;
-    let mut next = Some(happening);
+    let (mut next, running) = (Some(happening), turn.as_ref().map(|turn| turn.id));
     while let Some(happening) = next.take() {
         for effect in decide::decide(&mut task.work, happening, tx.now) {
             next = perform::perform(tx, task, &mut turn, effect)?.or(next);
@@ -42,7 +51,11 @@ pub fn apply(tx: &mut Tx, task: &mut Task, happening: Happening) -> Result<()> {
     }
     task.updated_at = tx.now;
     tx.announce();
-    Ok(tx.store.save(task)?)
+    tx.store.save(task)?;
+    if running != task.work.run.as_ref().map(|run| run.turn) {
+        commands::refresh_release(tx, &task.agent)?;
+    }
+    Ok(())
 }
 
 pub fn apply_to(tx: &mut Tx, task: TaskId, happening: Happening) -> Result<()> {

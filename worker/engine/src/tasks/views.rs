@@ -1,12 +1,15 @@
 //! What a task tells its conversation when it needs a person.
 
-use agentbot_model::command::Continuation;
-use agentbot_model::text::{self, command, turn as say};
-use agentbot_model::{Block, Button, Command, Fault, FaultKind, Tone, TurnId, View, abridge, headline};
-use agentbot_store::{Prompt, Task};
+use agentbot_model::command::{Continuation, GoalAction, Queued};
+use agentbot_model::text::{self, command, task as about, turn as say};
+use agentbot_model::{Block, Button, Command, Fault, FaultKind, GoalStatus, Tone, TurnId, View, abridge, headline};
+use agentbot_store::{Task, Work};
 use jiff::SignedDuration;
 
 use crate::db::Tx;
+
+/// How many queued prompts get buttons of their own.
+const WITH_BUTTONS: usize = 8;
 
 pub fn failure(tx: &Tx, task: &Task, turn: TurnId, fault: &Fault) -> View {
     let again = |label, how| Button::plain(label, Command::Continue { turn: Some(turn), how });
@@ -37,31 +40,53 @@ pub fn cut_off(turn: TurnId, cause: String, since: SignedDuration) -> View {
 }
 
 pub fn unresponsive(turn: TurnId, others: &[Task]) -> View {
-    let others = others.iter().map(|task| (format!("#{}", task.id), task.title.clone().unwrap_or_default()));
     View::titled(say::unresponsive_title())
         .tone(Tone::Warning)
         .with(Block::Text(say::unresponsive_body()))
-        .with(Block::Fields(others.collect()))
+        .with(name_tasks(others))
         .with(Block::Buttons(vec![Button::danger(say::end_process(), Command::ForceStop { turn: Some(turn) })]))
 }
 
+pub fn name_tasks(tasks: &[Task]) -> Block {
+    Block::Fields(tasks.iter().map(|task| (format!("#{}", task.id), task.title.clone().unwrap_or_default())).collect())
+}
+
 pub fn queue_view(tx: &Tx, task: &Task) -> View {
-    let list = |prompts: Vec<&Prompt>| {
-        let lines = (1..)
-            .zip(prompts)
-            .map(|(place, prompt): (u32, _)| format!("{place}. {}", headline(&tx.setting.masked(&prompt.text), 80)));
-        Some(lines.collect::<Vec<_>>().join("\n")).filter(|lines| !lines.is_empty()).map(Block::Text)
-    };
-    let clear = Button::plain(say::clear(), Command::ClearQueue { task: Some(task.id) });
-    let resume = Button::primary(say::resume(), Command::ResumeQueue { task: Some(task.id) });
-    let view = View::titled(say::queue_title());
-    match (list(task.work.queue.iter().collect()), list(task.work.held.iter().collect())) {
-        (None, None) => View::text(command::queue_empty()),
-        (queued, None) => view.extend(queued).with(Block::Buttons(vec![clear])),
-        (queued, Some(held)) => view.tone(Tone::Warning).extend(queued).extend([
-            Block::Note(say::held_title()),
-            held,
-            Block::Buttons(vec![resume, clear]),
-        ]),
+    let Work { run, queue, held, .. } = &task.work;
+    if queue.is_empty() && held.is_empty() {
+        return View::text(command::queue_empty());
     }
+    let mut view = View::titled(say::queue_title()).tone(if held.is_empty() { Tone::Neutral } else { Tone::Warning });
+    for (place, prompt) in (1..).zip(task.work.waiting()) {
+        let which = Queued::Prompt(prompt.origin);
+        let steer = run.as_ref().map(|_| Button::plain(say::steer_now(place), Command::PromoteQueued { which }.on(task.id)));
+        let cancel = Button::plain(say::cancel_one(place), Command::CancelQueued { which }.on(task.id));
+        view = view
+            .extend((place == queue.len() + 1).then(|| Block::Note(say::held_title())))
+            .with(Block::Text(format!("{place}. {}", headline(&tx.setting.masked(&prompt.text), 80))))
+            .extend((place <= WITH_BUTTONS).then(|| Block::Buttons(steer.into_iter().chain([cancel]).collect())));
+    }
+    let resume = (!held.is_empty()).then(|| Button::primary(say::resume(), Command::ResumeQueue.on(task.id)));
+    let clear = Button::plain(say::clear(), Command::ClearQueue.on(task.id));
+    view.with(Block::Buttons(resume.into_iter().chain([clear]).collect()))
+}
+
+pub fn goal_view(task: &Task) -> View {
+    let Some(goal) = &task.goal else { return View::text(about::no_goal()).with(Block::Note(about::no_goal_hint())) };
+    let button = |label, action| Button::plain(label, Command::Goal { action }.on(task.id));
+    let resume = || Some(button(say::resume(), GoalAction::Resume));
+    let (state, next) = match goal.status {
+        GoalStatus::Active if task.work.run.is_some() => (about::goal_active(), Some(button(about::pause(), GoalAction::Pause))),
+        GoalStatus::Active | GoalStatus::Paused => (about::goal_paused(), resume()),
+        GoalStatus::BudgetLimited => (about::goal_budget_spent(), None),
+        GoalStatus::UsageLimited => (about::goal_usage_limited(), resume()),
+        GoalStatus::Blocked => (about::goal_blocked(), resume()),
+        GoalStatus::Complete => (about::goal_complete(), None),
+    };
+    let time = text::duration(SignedDuration::from_secs(goal.time_used_seconds.try_into().unwrap_or(i64::MAX)));
+    let fields = [(command::state(), state), (about::goal_used(), about::goal_tokens(goal.tokens_used, time))];
+    let budget = goal.token_budget.map(|budget| (about::goal_budget(), budget.to_string()));
+    View::titled(command::goal())
+        .extend([Block::Text(goal.objective.clone()), Block::Fields(fields.into_iter().chain(budget).collect())])
+        .with(Block::Buttons(next.into_iter().chain([button(say::clear(), GoalAction::Clear)]).collect()))
 }

@@ -28,5 +28,6 @@ catalogue! {
     possible_repeat() "This may be a repeat of a message that you already have." "这条消息可能与之前收到的重复。";
     written_at(time) "Written at {time}, and delayed." "写于 {time}，延迟送达。";
     undeliverable(conversation, cause) "A message for {conversation} could not be delivered: {cause}" "发往 {conversation} 的消息无法送达：{cause}";
+    file_refused(name, cause) "{name} could not be sent: {cause}" "无法发送 {name}：{cause}";
     send_here() "Send it here" "发到这里";
 }

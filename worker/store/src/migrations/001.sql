@@ -23,12 +23,18 @@ CREATE INDEX inbox_state ON inbox (state, conversation);
 CREATE INDEX inbox_conversation ON inbox (conversation);
 CREATE INDEX inbox_message ON inbox (message);
 
+CREATE TABLE steps (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    event INTEGER AS (body ->> '$.event') STORED,
+    open INTEGER AS (body -> '$.got' = 'null') STORED,
+    body TEXT NOT NULL
+) STRICT;
+
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     uuid TEXT AS (body ->> '$.uuid') STORED UNIQUE,
     session TEXT AS (body ->> '$.session.resume') STORED,
     turn INTEGER AS (body ->> '$.work.run.turn') STORED,
-    updated_at REAL AS (unixepoch(body ->> '$.updated_at', 'subsec')) STORED,
     body TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_session ON tasks (session);
@@ -39,12 +45,14 @@ CREATE TABLE turns (
     task INTEGER AS (body ->> '$.task') STORED,
     conversation TEXT AS (body -> '$.address.conversation') STORED,
     keeper INTEGER AS (body ->> '$.keeper') STORED,
+    session TEXT AS (body ->> '$.session') STORED,
     status TEXT AS (body ->> '$.status') STORED,
     card_open INTEGER AS (body ->> '$.card_open') STORED,
     wake_at REAL AS (unixepoch(body ->> '$.wake_at', 'subsec')) STORED,
     body TEXT NOT NULL
 ) STRICT;
 CREATE INDEX turns_task ON turns (task);
+CREATE INDEX turns_session ON turns (session);
 CREATE INDEX turns_keeper ON turns (keeper) WHERE keeper IS NOT NULL;
 CREATE INDEX turns_running ON turns (id) WHERE status = 'running';
 CREATE INDEX turns_card_open ON turns (id) WHERE card_open;

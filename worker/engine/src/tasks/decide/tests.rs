@@ -1,4 +1,5 @@
-use agentbot_store::Caller;
+use agentbot_model::PermissionMode;
+use agentbot_store::PromptKind;
 
 use super::*;
 
@@ -8,7 +9,8 @@ fn check(script: &str, expected: &str) {
     let (mut work, mut now, mut noticed) = (Work::default(), Timestamp::UNIX_EPOCH, Vec::new());
     for (line, words) in (1..).zip(script.trim().lines().map(str::trim)) {
         let (verb, rest) = words.split_once(' ').unwrap_or((words, ""));
-        let prompt = Prompt { origin: InboxId(line), text: rest.into(), author: Caller::Owner, message: None };
+        let (kind, rights) = (PromptKind::Words { images: Vec::new() }, PermissionMode::Auto);
+        let prompt = Prompt { origin: InboxId(line), text: rest.into(), kind, rights, message: None };
         let steered = |taken| Happening::Steered { prompt: work.run.as_ref().unwrap().steering[0].origin, taken };
         let fails = |kind| Happening::Ended(Outcome::Failed(Fault { kind, message: String::new() }));
         let lost = |minutes, by_us| Happening::Lost {
@@ -30,6 +32,8 @@ fn check(script: &str, expected: &str) {
             "crash" => lost(0, false),
             "killed" => lost(0, true),
             "reboot" => lost(6, false),
+            "promote" => Happening::Promoted(InboxId(rest.parse().unwrap())),
+            "cancel" => Happening::Cancelled(InboxId(rest.parse().unwrap())),
             "stop" => Happening::Stop,
             "continue" => Happening::Continue,
             "resume" => Happening::ResumeQueue,
@@ -139,4 +143,9 @@ fn a_rejected_login_gets_one_new_process() {
 #[test]
 fn a_usage_limit_holds_the_queue_and_keeps_the_prompt() {
     check("say a\nopened\nqueue b\nlimit\ncontinue", "start(a), Failed, TellHeld, check(a)");
+}
+
+#[test]
+fn a_queued_prompt_can_be_cancelled_or_made_a_steer() {
+    check("say a\nqueue b\nqueue c\nqueue d\npromote 4\ntaken\ncancel 2\ndone", "start(a), steer(d), Completed, start(c)");
 }
