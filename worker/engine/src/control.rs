@@ -98,12 +98,19 @@ async fn perform(
 }
 
 /// Has a client's command done, once for each `id`.
-pub async fn ask(worker: &Worker, id: String, conversation: Conversation, caller: Caller, input: Input) -> Result<Reply> {
+pub async fn ask(
+    worker: &Worker,
+    id: String,
+    conversation: Conversation,
+    caller: Caller,
+    input: Input,
+) -> Result<Reply> {
     intake::admit_in_safe_mode(&worker.setting, &input)?;
     match (&input, &caller) {
         (Input::Line { .. }, Caller::Agent(_)) => return Err(Failure::user(command::not_for_agents()).into()),
         (Input::Request { invocation, cwd }, _) if invocation.command.only_reads() => {
-            let (asker, command) = (Asker::at_cli(caller.clone(), invocation.task.clone(), Some(cwd.clone())), invocation.command.clone());
+            let (asker, command) =
+                (Asker::at_cli(caller.clone(), invocation.task.clone(), Some(cwd.clone())), invocation.command.clone());
             match worker.db.run("read", move |tx| commands::run(tx, &asker, command)).await {
                 // A step belongs to an event in the inbox.
                 Err(Error::Wants(_)) => {}
@@ -156,12 +163,13 @@ impl News {
         let mut activity = Activity::Idle;
         for turn in &turns {
             let run = tx.store.get::<agentbot_store::Task>(turn.task)?.work.run;
-            activity = activity.max(match (asks.iter().find(|ask| ask.turn == Some(turn.id)), run.map(|run| run.phase)) {
-                (Some(ask), _) if matches!(ask.subject, Subject::Questions { .. }) => Activity::Question(ask.id),
-                (Some(ask), _) => Activity::Approval(ask.id),
-                (None, Some(Phase::CutOff)) => Activity::Waiting,
-                (None, _) => Activity::Working,
-            });
+            activity =
+                activity.max(match (asks.iter().find(|ask| ask.turn == Some(turn.id)), run.map(|run| run.phase)) {
+                    (Some(ask), _) if matches!(ask.subject, Subject::Questions { .. }) => Activity::Question(ask.id),
+                    (Some(ask), _) => Activity::Approval(ask.id),
+                    (None, Some(Phase::CutOff)) => Activity::Waiting,
+                    (None, _) => Activity::Working,
+                });
         }
         Ok(Self { entries, position: if caught_up { end } else { last }, caught_up, activity })
     }

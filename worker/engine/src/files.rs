@@ -13,7 +13,10 @@ pub fn open_regular(path: &Path) -> io::Result<Option<File>> {
     #[cfg(unix)]
     {
         use rustix::fs::OFlags;
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());
+        std::os::unix::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed(),
+        );
     }
     let file = options.read(true).open(path)?;
     Ok(file.metadata()?.is_file().then_some(file))

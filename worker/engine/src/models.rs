@@ -22,7 +22,8 @@ struct Model {
 
 /// Asks an OpenAI-compatible service, with the key that the agent would use.
 pub async fn fetch(setting: &Setting, agent: &str, list: &ModelList) -> Result<Vec<String>, String> {
-    let launch = setting.profile.launch(&setting.config, agent, &setting.exe, None).map_err(|failure| failure.message)?;
+    let launch =
+        setting.profile.launch(&setting.config, agent, &setting.exe, None).map_err(|failure| failure.message)?;
     let key = list.key_variable.as_deref().and_then(|wanted| launch.env.iter().find(|(name, _)| name == wanted));
     let body = download(&list.base_url, key.and_then(|(_, key)| key.to_str())).await;
     let body = body.map_err(|error| error.without_url().to_string())?;
@@ -33,7 +34,8 @@ pub async fn fetch(setting: &Setting, agent: &str, list: &ModelList) -> Result<V
 async fn download(base_url: &str, key: Option<&str>) -> reqwest::Result<Vec<u8>> {
     let client = reqwest::Client::builder().timeout(PATIENCE).build()?;
     let request = client.get(format!("{}/models", base_url.trim_end_matches('/')));
-    let mut response = key.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth).send().await?.error_for_status()?;
+    let mut response =
+        key.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth).send().await?.error_for_status()?;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < LARGEST_LIST) {
         body.extend(chunk);

@@ -25,22 +25,36 @@ record!(Ask, AskId, "asks", synced: false);
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     /// A request of the agent, and what allowing it for the task would grant.
-    Request { request: String, grants: Vec<Grant> },
+    Request {
+        request: String,
+        grants: Vec<Grant>,
+    },
     /// Working in a folder from which an agent could take over agentbot.
     Folder(PathBuf),
     /// Running somebody else's prompt with full access.
     Prompt,
-    Questions { request: String, questions: Vec<Question> },
+    Questions {
+        request: String,
+        questions: Vec<Question>,
+    },
     /// A command that the task's agent may not give on its own.
-    Command { invocation: Invocation, cwd: PathBuf },
+    Command {
+        invocation: Invocation,
+        cwd: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// By the owner.
-    Decided { decision: Decision, through: ChannelKind },
-    Answered { through: ChannelKind },
+    Decided {
+        decision: Decision,
+        through: ChannelKind,
+    },
+    Answered {
+        through: ChannelKind,
+    },
     /// Its turn stopped or ended, or the agent took it back.
     Void,
 }

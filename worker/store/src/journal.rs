@@ -103,7 +103,8 @@ impl Store {
     }
 
     pub fn journal_bytes(&self, task: TaskId) -> Result<u64> {
-        let sql = "SELECT sum(octet_length(journal.body)) FROM turns JOIN journal ON turn = turns.id WHERE turns.task = ?";
+        let sql =
+            "SELECT sum(octet_length(journal.body)) FROM turns JOIN journal ON turn = turns.id WHERE turns.task = ?";
         Ok(self.value(sql, [task.0])?.unwrap_or(0))
     }
 

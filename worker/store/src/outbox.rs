@@ -44,7 +44,11 @@ pub struct Lane {
 pub enum Payload {
     Post(Post),
     /// `copy` is ours, and is deleted once it has been sent.
-    File { to: Address, name: String, copy: PathBuf },
+    File {
+        to: Address,
+        name: String,
+        copy: PathBuf,
+    },
     /// Of the card that `after` names.
     Edit(View),
     Mark {

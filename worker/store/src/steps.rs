@@ -21,10 +21,18 @@ record!(Step, StepId, "steps", synced: true);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Want {
-    Finding { agent: String, query: Query },
-    Models { agent: String, list: ModelList },
+    Finding {
+        agent: String,
+        query: Query,
+    },
+    Models {
+        agent: String,
+        list: ModelList,
+    },
     /// With the owner as its member.
-    Group { name: String },
+    Group {
+        name: String,
+    },
     Dissolve(Conversation),
 }
 

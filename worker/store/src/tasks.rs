@@ -77,10 +77,15 @@ pub struct Prompt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {
-    Words { images: Vec<PathBuf> },
+    Words {
+        images: Vec<PathBuf>,
+    },
     Compact,
     /// With no objective, it resumes the goal there is.
-    Goal { objective: Option<String>, budget: Option<u64> },
+    Goal {
+        objective: Option<String>,
+        budget: Option<u64>,
+    },
 }
 
 /// A turn that has not ended.

@@ -39,5 +39,9 @@ pub fn tell_agent(tx: &Tx, asker: &Asker, task: &Task, archived: bool) -> Result
 }
 
 pub fn must_be_idle(task: &Task) -> std::result::Result<(), Failure> {
-    if task.work.run.is_some() { Err(Failure::user(say::is_running(task.id)).hint(say::is_running_hint())) } else { Ok(()) }
+    if task.work.run.is_some() {
+        Err(Failure::user(say::is_running(task.id)).hint(say::is_running_hint()))
+    } else {
+        Ok(())
+    }
 }

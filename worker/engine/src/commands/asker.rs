@@ -73,7 +73,11 @@ impl Asker {
             (Caller::Agent(Some(own)), right) => {
                 let target = self.named.as_deref().map(|name| self.find(tx, name)).transpose()?;
                 let free = right == AgentRight::OwnTask && target.is_none_or(|target| target == *own);
-                return Ok(if free || self.rights(tx)? == PermissionMode::Auto { Leave::Given } else { Leave::Needed(*own) });
+                return Ok(if free || self.rights(tx)? == PermissionMode::Auto {
+                    Leave::Given
+                } else {
+                    Leave::Needed(*own)
+                });
             }
         };
         Err(refusal.into())
@@ -123,7 +127,8 @@ impl Asker {
 
     /// By number, by the beginning of our id or the agent's, or in a chat by title.
     pub fn find(&self, tx: &Tx, name: &str) -> Result<TaskId> {
-        self.look_up(tx, name)?.ok_or_else(|| Failure::user(say::no_such_task(name)).hint(say::list_tasks_hint()).into())
+        self.look_up(tx, name)?
+            .ok_or_else(|| Failure::user(say::no_such_task(name)).hint(say::list_tasks_hint()).into())
     }
 
     pub fn look_up(&self, tx: &Tx, name: &str) -> Result<Option<TaskId>> {
@@ -135,10 +140,12 @@ impl Asker {
         }
         let mut found = if name.len() >= SHORTEST_PREFIX { tx.store.tasks_with_prefix(name)? } else { Vec::new() };
         if found.is_empty() && number.is_none() && !self.is_at_cli() && self.caller == Caller::Owner {
-            let (name, title) = (name.to_lowercase(), |task: &Task| task.title.as_deref().unwrap_or_default().to_lowercase());
+            let (name, title) =
+                (name.to_lowercase(), |task: &Task| task.title.as_deref().unwrap_or_default().to_lowercase());
             found = tx.store.tasks()?;
             let exact = found.iter().any(|task| title(task) == name);
-            found.retain(|task| if exact { title(task) == name } else { !task.archived && title(task).contains(&name) });
+            found
+                .retain(|task| if exact { title(task) == name } else { !task.archived && title(task).contains(&name) });
         }
         match &found[..] {
             [] => Ok(None),

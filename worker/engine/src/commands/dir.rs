@@ -25,18 +25,24 @@ pub fn run(tx: &Tx, asker: &Asker, path: Option<String>, page: usize) -> Result<
         let size = folder.join(&name).metadata().ok().filter(|_| !is_directory).map(|file| file.len());
         DirectoryEntry { name, is_directory, size }
     });
-    let listing = Directory { entries: entries.collect(), directory: folder, page: page.number, total_pages: page.total };
+    let listing =
+        Directory { entries: entries.collect(), directory: folder, page: page.number, total_pages: page.total };
 
     let view = View::titled(common::folder()).with(Block::Text(listing.directory.display().to_string()));
     let view = view.extend(listing.entries.is_empty().then(|| Block::Note(say::folder_is_empty())));
-    let view = if asker.conversation.channel == ChannelKind::Terminal { view.with(table(&listing)) } else { view.extend(buttons(&listing)) };
+    let view = if asker.conversation.channel == ChannelKind::Terminal {
+        view.with(table(&listing))
+    } else {
+        view.extend(buttons(&listing))
+    };
     Ok(show_with(view.extend(page.footer(|page| browse(&listing.directory, page))), Data::Directory(listing)))
 }
 
 /// Folders first, and in each kind the hidden ones last.
 fn read(folder: &Path) -> std::io::Result<Vec<(bool, String)>> {
     let entries = std::fs::read_dir(folder)?.flatten().take(MOST_ENTRIES).map(|entry| {
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+        let is_folder =
+            entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
         (is_folder, entry.file_name().to_string_lossy().into_owned())
     });
     let mut entries: Vec<_> = entries.collect();
@@ -54,11 +60,15 @@ fn buttons(listing: &Directory) -> Vec<Block> {
         let (path, name) = (folder.join(&entry.name), headline(&entry.name, 60));
         match entry.is_directory {
             true => Button::plain(format!("📁 {name}"), browse(&path, 1)),
-            false => Button::plain(format!("📄 {name}"), Command::File { path: path.display().to_string(), confirmed: false }),
+            false => Button::plain(
+                format!("📄 {name}"),
+                Command::File { path: path.display().to_string(), confirmed: false },
+            ),
         }
     });
     let up = folder.parent().map(|parent| Button::plain(say::folder_up(), browse(parent, 1)));
-    let start = sessions::start_buttons(NewTask { folder: Folder::Dir(folder.display().to_string()), ..NewTask::default() });
+    let start =
+        sessions::start_buttons(NewTask { folder: Folder::Dir(folder.display().to_string()), ..NewTask::default() });
     let rows = [up.into_iter().chain(start).collect::<Vec<_>>(), entries.collect()];
     rows.into_iter().filter(|row| !row.is_empty()).map(Block::Buttons).collect()
 }

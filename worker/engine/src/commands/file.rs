@@ -33,7 +33,10 @@ pub fn run(tx: &mut Tx, asker: &Asker, typed: &str, confirmed: bool) -> Result<R
         let view = View::titled(say::protected_title())
             .tone(Tone::Danger)
             .extend([Block::Text(path.display().to_string()), Block::Text(say::protected_why())])
-            .with(Block::Buttons(vec![Button::danger(common::send_anyway(), send), Button::plain(common::cancel(), Command::Cancel)]));
+            .with(Block::Buttons(vec![
+                Button::danger(common::send_anyway(), send),
+                Button::plain(common::cancel(), Command::Cancel),
+            ]));
         if !asker.is_at_cli() {
             return Ok(show(view));
         }

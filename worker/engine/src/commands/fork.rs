@@ -88,7 +88,8 @@ pub fn for_topic(tx: &mut Tx, asker: &Asker) -> Result<Option<Task>> {
         match try_copy(tx, asker, &source, Some(&turn))? {
             Ok(session) => (draft.session, draft.base) = (Session::Resume(session), Some(turn.id)),
             Err(reason) => {
-                let (to, view) = (tx.store.address(&asker.conversation, None)?, View::text(say::topic_starts_blank(reason)));
+                let (to, view) =
+                    (tx.store.address(&asker.conversation, None)?, View::text(say::topic_starts_blank(reason)));
                 delivery::post(tx, Letter::new(format!("blank:{}", asker.origin()?), to, Purpose::Notice, view))?;
             }
         }
@@ -127,6 +128,13 @@ fn try_copy(tx: &Tx, asker: &Asker, task: &Task, turn: Option<&Turn>) -> Result<
     }
 }
 
-pub fn fork_session(tx: &Tx, asker: &Asker, task: &Task, session: String, at: Option<String>, settings: Settings) -> Result<Finding> {
+pub fn fork_session(
+    tx: &Tx,
+    asker: &Asker,
+    task: &Task,
+    session: String,
+    at: Option<String>,
+    settings: Settings,
+) -> Result<Finding> {
     steps::ask(tx, asker, &task.agent, Query::Fork { session, at, cwd: task.cwd.clone(), settings })
 }

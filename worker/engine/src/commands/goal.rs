@@ -43,7 +43,8 @@ fn set(tx: &mut Tx, asker: &Asker, objective: String, budget: Option<u64>) -> Re
         }
         return change(tx, asker, GoalChange::Objective(objective));
     }
-    let goal = Goal { objective, status: GoalStatus::Active, token_budget: budget, tokens_used: 0, time_used_seconds: 0 };
+    let goal =
+        Goal { objective, status: GoalStatus::Active, token_budget: budget, tokens_used: 0, time_used_seconds: 0 };
     let kind = PromptKind::Goal { objective: Some(goal.objective.clone()), budget };
     pursue(tx, asker, task, goal, kind)
 }

@@ -44,9 +44,13 @@ fn found(tx: &mut Tx, asker: &Asker, source: Option<&Task>, draft: Draft) -> Res
 
     let task = tasks::create(tx, Draft { conversation, ..draft })?;
     tx.store.visit(&task.conversation, tx.now, |place| place.name_frame = Some((before, after)))?;
-    let heading = source.filter(|_| task.base.is_some()).map_or_else(|| common::new_task(task.id), |source| say::forked(task.id, source.id));
+    let heading = source
+        .filter(|_| task.base.is_some())
+        .map_or_else(|| common::new_task(task.id), |source| say::forked(task.id, source.id));
     new::introduce(tx, asker, &task, View::titled(heading))?;
-    let view = View::text(say::group_made(&name, task.id)).tone(Tone::Success).with(Block::Fields(status::setup(&task).collect()));
+    let view = View::text(say::group_made(&name, task.id))
+        .tone(Tone::Success)
+        .with(Block::Fields(status::setup(&task).collect()));
     let group = GroupInfo { chat_id: task.conversation.chat.clone(), name };
     Ok(show_with(view, fork::branch(source, &task, Some(group))))
 }
@@ -89,7 +93,10 @@ pub fn dismiss(tx: &mut Tx, asker: &Asker, confirmed: bool) -> Result<Reply> {
     let archived = task.as_ref().map(|task| say::archived(task.id, task.title.as_deref().unwrap_or_default()));
     let view = View::text(say::dissolved()).extend(archived.into_iter().chain(trouble).map(Block::Text));
     delivery::tell_owner(tx, format!("dissolved:{}", asker.origin()?), view)?;
-    Ok(Reply { data: task.map_or(Data::None, |task| Data::Task(Box::new(status::info(&task, &[])))), ..receipt(say::dissolved()) })
+    Ok(Reply {
+        data: task.map_or(Data::None, |task| Data::Task(Box::new(status::info(&task, &[])))),
+        ..receipt(say::dissolved())
+    })
 }
 
 /// The group that the command is about, also when it is given in one of the group's topics.

@@ -20,13 +20,20 @@ pub fn run(tx: &Tx, asker: &Asker) -> Result<Reply> {
     let agent = agent_here(tx, asker)?;
     let mut native = processes::native_commands(tx, &agent)?;
     native.retain(|command| !VERBS.iter().any(|verb| verb.name.eq_ignore_ascii_case(&command.name)));
-    let native = native.iter().take(MOST_NATIVE).map(|command| (format!("/{}", command.name), headline(&command.description, 80)));
+    let native = native
+        .iter()
+        .take(MOST_NATIVE)
+        .map(|command| (format!("/{}", command.name), headline(&command.description, 80)));
     sections.push((say::family_native(agent), native.collect()));
     sections.retain(|(_, commands)| !commands.is_empty());
 
     let panels = (0..).zip(sections).map(|(id, (title, commands))| {
         let names: Vec<_> = commands.iter().filter_map(|(usage, _)| usage.split(' ').next()).collect();
-        Block::Panel { id, title: format!("{title}: {}", headline(&names.join(" "), 110)), blocks: vec![Block::Fields(commands)] }
+        Block::Panel {
+            id,
+            title: format!("{title}: {}", headline(&names.join(" "), 110)),
+            blocks: vec![Block::Fields(commands)],
+        }
     });
     Ok(show(View::titled(say::help_title()).with(Block::Text(say::help_intro())).extend(panels)))
 }

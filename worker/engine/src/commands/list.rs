@@ -14,7 +14,8 @@ pub fn run(tx: &Tx, filter: &TaskFilter) -> Result<Reply> {
     for task in tx.store.tasks()? {
         let info = status::info(&task, &asks);
         if matches(filter, &info) {
-            let (state, age) = (status::state(&task, &info), text::ago(text::duration(tx.now.duration_since(task.updated_at))));
+            let (state, age) =
+                (status::state(&task, &info), text::ago(text::duration(tx.now.duration_since(task.updated_at))));
             rows.push(vec![task.id.to_string(), state, task.agent, age, task.title.unwrap_or_default()]);
             infos.push(info);
         }

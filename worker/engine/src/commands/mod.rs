@@ -58,7 +58,9 @@ pub fn run(tx: &mut Tx, asker: &Asker, command: Command) -> Result<Reply> {
         Command::Decide { ask, decision } => decide::run(tx, asker, ask, decision),
         Command::Answer { ask, typed } => decide::answer(tx, asker, ask, typed),
         Command::Continue { turn, how } => take_up::run(tx, asker, turn, how),
-        Command::Late { last, run } => intake::settle_late(tx, &asker.conversation, asker.origin()?, last, run).map(receipt),
+        Command::Late { last, run } => {
+            intake::settle_late(tx, &asker.conversation, asker.origin()?, last, run).map(receipt)
+        }
 
         Command::New(wish) => new::run(tx, asker, wish),
         Command::NewGroup(wish) => group::new(tx, asker, wish),

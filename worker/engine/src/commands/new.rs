@@ -64,7 +64,8 @@ pub fn draft(tx: &Tx, asker: &Asker, wish: NewTask) -> Result<Draft> {
 
 pub fn existing_folder(path: &Path) -> std::result::Result<PathBuf, Failure> {
     dunce::canonicalize(path).ok().filter(|path| path.is_dir()).ok_or_else(|| {
-        Failure::user(say::no_such_folder(path.display())).hint(say::nearest_path(nearest_path(path, Path::is_dir).display()))
+        Failure::user(say::no_such_folder(path.display()))
+            .hint(say::nearest_path(nearest_path(path, Path::is_dir).display()))
     })
 }
 
@@ -78,8 +79,10 @@ pub fn nearest_path(path: &Path, counts: fn(&Path) -> bool) -> PathBuf {
         }
         let typed = name.to_string_lossy();
         let entries = std::fs::read_dir(&found).into_iter().flatten().flatten().take(10_000);
-        let names = entries.filter(|entry| counts(&entry.path())).filter_map(|entry| entry.file_name().into_string().ok());
-        let alike = |name: &String| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase()) >= 0.5;
+        let names =
+            entries.filter(|entry| counts(&entry.path())).filter_map(|entry| entry.file_name().into_string().ok());
+        let alike =
+            |name: &String| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase()) >= 0.5;
         match nearest(&typed, names).filter(alike) {
             Some(name) => found.push(name),
             None => break,

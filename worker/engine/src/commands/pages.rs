@@ -25,6 +25,10 @@ impl Page {
         let back = (self.number > 1).then(|| Button::plain(say::previous_page(), go_to(self.number - 1)));
         let on = (self.number < self.total).then(|| Button::plain(say::next_page(), go_to(self.number + 1)));
         let buttons: Vec<_> = back.into_iter().chain(on).collect();
-        if buttons.is_empty() { Vec::new() } else { vec![Block::Note(say::page(self.number, self.total)), Block::Buttons(buttons)] }
+        if buttons.is_empty() {
+            Vec::new()
+        } else {
+            vec![Block::Note(say::page(self.number, self.total)), Block::Buttons(buttons)]
+        }
     }
 }

@@ -76,7 +76,14 @@ pub fn task_for(tx: &mut Tx, asker: &Asker, text: &str) -> Result<Task> {
     Ok(task)
 }
 
-pub fn submit(tx: &mut Tx, asker: &Asker, mut task: Task, text: String, kind: PromptKind, timing: Timing) -> Result<Reply> {
+pub fn submit(
+    tx: &mut Tx,
+    asker: &Asker,
+    mut task: Task,
+    text: String,
+    kind: PromptKind,
+    timing: Timing,
+) -> Result<Reply> {
     if task.archived {
         return Err(Failure::user(say::is_archived(task.id)).hint(say::is_archived_hint(task.id)).into());
     }

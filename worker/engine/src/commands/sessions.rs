@@ -79,7 +79,9 @@ pub fn run(tx: &Tx, asker: &Asker, words: Vec<String>, page: usize) -> Result<Re
     let others = others(tx, asker, &agents_in_use(tx, asker)?, (!words.is_empty()).then(|| words.join(" ")))?;
     let (asks, filter) = (tx.store.open_asks()?, TaskFilter { words, ..TaskFilter::default() });
     let mut tasks = tx.store.tasks()?;
-    tasks.retain(|task| if filter.words.is_empty() { !task.archived } else { list::matches(&filter, &status::info(task, &asks)) });
+    tasks.retain(|task| {
+        if filter.words.is_empty() { !task.archived } else { list::matches(&filter, &status::info(task, &asks)) }
+    });
     let mut rows: Vec<_> = tasks.into_iter().map(|task| Row::Ours(Box::new(task))).collect();
     rows.extend(others.sessions.into_iter().map(|(agent, session)| Row::Other(agent, session)));
     rows.sort_by_key(|row| Reverse(row.updated_at()));
@@ -94,7 +96,8 @@ pub fn run(tx: &Tx, asker: &Asker, words: Vec<String>, page: usize) -> Result<Re
     }
 
     let current = asker.task_if_any(tx)?.map(|task| task.id);
-    let mut view = View::titled(common::family_tasks()).extend(projects.is_empty().then(|| Block::Text(common::no_tasks())));
+    let mut view =
+        View::titled(common::family_tasks()).extend(projects.is_empty().then(|| Block::Text(common::no_tasks())));
     let mut data = Sessions { page: page.number, total_pages: page.total, tasks: Vec::new(), others: Vec::new() };
     for (project, rows) in projects {
         view = view.extend(heading(asker, project));
@@ -120,7 +123,10 @@ fn heading(asker: &Asker, project: Option<PathBuf>) -> Vec<Block> {
 }
 
 pub fn start_buttons(wish: NewTask) -> Vec<Button> {
-    vec![Button::plain(say::new_here(), Command::New(wish.clone())), Button::plain(say::new_group_here(), Command::NewGroup(wish))]
+    vec![
+        Button::plain(say::new_here(), Command::New(wish.clone())),
+        Button::plain(say::new_group_here(), Command::NewGroup(wish)),
+    ]
 }
 
 fn panel(tx: &Tx, id: u32, row: &Row, current: Option<TaskId>, asks: &[Ask]) -> Result<Block> {
@@ -138,9 +144,15 @@ fn panel(tx: &Tx, id: u32, row: &Row, current: Option<TaskId>, asks: &[Ask]) -> 
                 }),
             ];
             let sign = if current == Some(task.id) { "▶ " } else { "" };
-            let title = format!("{sign}#{} {}", task.id, headline(task.title.as_deref().unwrap_or_default(), PROMPT_SHOWN));
+            let title =
+                format!("{sign}#{} {}", task.id, headline(task.title.as_deref().unwrap_or_default(), PROMPT_SHOWN));
             let facts = [task.agent.clone(), status::state(task, &status::info(task, asks))];
-            (title, last.map(|turn| headline(&turn.title, PROMPT_SHOWN)), facts, buttons.into_iter().flatten().collect())
+            (
+                title,
+                last.map(|turn| headline(&turn.title, PROMPT_SHOWN)),
+                facts,
+                buttons.into_iter().flatten().collect(),
+            )
         }
         Row::Other(agent, session) => {
             let switch = Command::Switch { target: Some(session.id.clone()), agent: Some(agent.clone()) };
@@ -149,5 +161,9 @@ fn panel(tx: &Tx, id: u32, row: &Row, current: Option<TaskId>, asks: &[Ask]) -> 
         }
     };
     let facts = Block::Note(facts.into_iter().chain(age).collect::<Vec<_>>().join(" · "));
-    Ok(Block::Panel { id, title, blocks: prompt.map(Block::Text).into_iter().chain([facts, Block::Buttons(buttons)]).collect() })
+    Ok(Block::Panel {
+        id,
+        title,
+        blocks: prompt.map(Block::Text).into_iter().chain([facts, Block::Buttons(buttons)]).collect(),
+    })
 }

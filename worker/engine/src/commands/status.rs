@@ -2,7 +2,7 @@
 
 use agentbot_model::control::{Data, LinkState, Reply, TaskInfo, TaskStatus, TurnStatus};
 use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, Tone, ChannelKind, Settings, View, abridge, file_size, headline};
+use agentbot_model::{Block, ChannelKind, Settings, Tone, View, abridge, file_size, headline};
 use agentbot_store::{Ask, Caller, Phase, Task};
 
 use super::{Asker, show, show_with, turns};

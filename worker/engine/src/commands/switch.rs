@@ -17,7 +17,8 @@ pub fn run(tx: &mut Tx, asker: &Asker, target: Option<String>, agent: Option<Str
     let mut task: Task = match target {
         None => {
             let previous = tx.store.place(&here)?.and_then(|place| place.previous_task);
-            tx.store.get(previous.ok_or_else(|| Failure::user(say::no_previous_task()).hint(common::list_tasks_hint()))?)?
+            tx.store
+                .get(previous.ok_or_else(|| Failure::user(say::no_previous_task()).hint(common::list_tasks_hint()))?)?
         }
         Some(name) => match asker.look_up(tx, &name)?.or(tx.store.task_of_session(&name)?) {
             Some(id) => tx.store.get(id)?,

@@ -2,7 +2,9 @@
 
 use agentbot_model::control::{Data, History, Reply, TurnInfo, TurnStatus};
 use agentbot_model::text::{self, command as common, task as say};
-use agentbot_model::{Block, Button, ChannelKind, Command, Failure, Finding, Query, Step, TurnId, View, abridge, headline};
+use agentbot_model::{
+    Block, Button, ChannelKind, Command, Failure, Finding, Query, Step, TurnId, View, abridge, headline,
+};
 use agentbot_store::{Summary, Task, Turn};
 
 use super::pages::Page;
@@ -27,12 +29,13 @@ pub fn list(tx: &mut Tx, asker: &Asker, page: usize) -> Result<Reply> {
     let width = rows.iter().map(|(_, (_, lanes))| lanes.chars().count()).max().unwrap_or(0);
     let digits = turns.len().to_string().len();
     let lines = rows.iter().map(|(index, (turn, lanes))| {
-        let state = if turn.status == TurnStatus::Completed { String::new() } else { format!(" ({})", state(turn.status)) };
+        let state =
+            if turn.status == TurnStatus::Completed { String::new() } else { format!(" ({})", state(turn.status)) };
         format!("{index:>digits$} {lanes:<width$} {} {}{state}", turn.id.name(), headline(&turn.title, 40))
     });
-    let details = rows.iter().map(|(index, (turn, _))| {
-        Button::plain(index.to_string(), Command::Turn { turn: turn.id.name() }.on(task.id))
-    });
+    let details = rows
+        .iter()
+        .map(|(index, (turn, _))| Button::plain(index.to_string(), Command::Turn { turn: turn.id.name() }.on(task.id)));
     let view = View::titled(say::turns_title(task.id));
     let view = match rows.is_empty() {
         true => view.with(Block::Text(say::no_turns())),
@@ -59,13 +62,19 @@ pub fn one(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
     let (index, turn) = find(tx, &task, name)?;
     let transcript = tx.store.transcript(turn.id)?;
     let Summary { prompt, answer } = turn.summary.clone().unwrap_or_else(|| {
-        let prompt = transcript.steps.iter().find_map(|step| if let Step::Prompt(text) = step { Some(text.clone()) } else { None });
+        let prompt = transcript
+            .steps
+            .iter()
+            .find_map(|step| if let Step::Prompt(text) = step { Some(text.clone()) } else { None });
         Summary { prompt: prompt.unwrap_or_default(), answer: transcript.answer() }
     });
 
     let shown = |text: &str| abridge(&tx.setting.masked(text), TEXT_SHOWN);
     let took = turn.ended_at.unwrap_or(tx.now).duration_since(turn.started_at);
-    let fields = [(common::state(), state(turn.status)), (common::started(), text::ago(text::duration(tx.now.duration_since(turn.started_at))))];
+    let fields = [
+        (common::state(), state(turn.status)),
+        (common::started(), text::ago(text::duration(tx.now.duration_since(turn.started_at)))),
+    ];
     let fields = fields.into_iter().chain(turn.summary.is_none().then(|| (common::took(), text::duration(took))));
     let activity = match turn.summary {
         Some(_) => vec![Block::Note(say::ran_elsewhere())],
@@ -84,10 +93,12 @@ pub fn one(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
 /// A turn of the task's history, with its place in it.
 pub fn find(tx: &Tx, task: &Task, name: &str) -> Result<(usize, Turn)> {
     let (place, id) = (name.parse().ok(), TurnId::from_name(name));
-    let found = (1..).zip(history(tx, task)?).find(|(index, turn)| {
-        place == Some(*index) || id == Some(turn.id) || turn.mark.as_deref() == Some(name)
-    });
-    found.ok_or_else(|| Failure::user(say::no_such_turn(headline(name, 40), task.id)).hint(say::list_turns_hint()).into())
+    let found = (1..)
+        .zip(history(tx, task)?)
+        .find(|(index, turn)| place == Some(*index) || id == Some(turn.id) || turn.mark.as_deref() == Some(name));
+    found.ok_or_else(|| {
+        Failure::user(say::no_such_turn(headline(name, 40), task.id)).hint(say::list_turns_hint()).into()
+    })
 }
 
 /// The task's own turns and those that it inherited, newest first.

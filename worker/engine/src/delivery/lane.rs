@@ -86,7 +86,8 @@ async fn attempt(carrier: &Carrier, next: &Next) -> std::result::Result<Option<S
     match (&next.item.payload, &next.target) {
         (Payload::Post(post), _) => send(carrier, &next.item, post).await.map(|message| Some(message.0)),
         (Payload::File { to, name, copy }, _) => {
-            let unreadable = |error: std::io::Error| SendError { refusal: Refusal::Permanent, cause: error.to_string() };
+            let unreadable =
+                |error: std::io::Error| SendError { refusal: Refusal::Permanent, cause: error.to_string() };
             let bytes = std::fs::read(copy).map_err(unreadable)?;
             carrier.pace_message(&to.conversation.chat).await;
             channel.send_file(to, &next.item.platform_key(), name, bytes).await.map(|message| Some(message.0))

@@ -78,7 +78,9 @@ pub fn post_file(tx: &mut Tx, origin: InboxId, to: Address, name: String, bytes:
     let kept = File::create(&copy).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
     kept.map_err(|error| Failure::system(text::task::file_not_kept(error)))?;
     let conversation = to.conversation.clone();
-    enqueue(tx, &conversation, format!("file:{origin}"), Payload::File { to, name, copy }, |item| item.origin = Some(origin))
+    enqueue(tx, &conversation, format!("file:{origin}"), Payload::File { to, name, copy }, |item| {
+        item.origin = Some(origin)
+    })
 }
 
 pub fn tell_owner(tx: &mut Tx, key: String, view: View) -> Result<()> {
@@ -128,7 +130,8 @@ fn enqueue(
     if tx.store.item(&key)?.is_some() {
         return Ok(());
     }
-    let lane = Lane { conversation: conversation.clone(), side: !matches!(payload, Payload::Post(_) | Payload::File { .. }) };
+    let lane =
+        Lane { conversation: conversation.clone(), side: !matches!(payload, Payload::Post(_) | Payload::File { .. }) };
     tx.wake(Job::Deliver(lane.clone()));
     tx.store.add(|id| {
         let mut item = Item {

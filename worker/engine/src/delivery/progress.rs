@@ -46,7 +46,8 @@ impl Progress<'_> {
     fn body(&self, most: usize) -> Vec<Block> {
         let completed = self.transcript.outcome == Some(Outcome::Completed);
         let answer = if completed { self.transcript.answer_steps() } else { Vec::new() };
-        let steps: Vec<_> = self.transcript.steps.iter().enumerate().filter(|(at, step)| self.shows(*at, step, &answer)).collect();
+        let steps: Vec<_> =
+            self.transcript.steps.iter().enumerate().filter(|(at, step)| self.shows(*at, step, &answer)).collect();
         let (earlier, latest) = steps.split_at(steps.len().saturating_sub(most));
         let earlier = (!earlier.is_empty()).then(|| Block::Note(say::earlier_steps(earlier.len())));
         let latest = latest.iter().map(|(at, step)| self.step(*at, step));

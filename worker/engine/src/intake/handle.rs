@@ -53,9 +53,7 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
 fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
     let mut blocked = false;
     for event in tx.store.open_events(conversation)? {
-        let is = |test: fn(&Command) -> bool| {
-            matches!(super::read(&event.input, &|_| false), Ok(Reading::Command(invocation)) if test(&invocation.command))
-        };
+        let is = |test: fn(&Command) -> bool| matches!(super::read(&event.input, &|_| false), Ok(Reading::Command(invocation)) if test(&invocation.command));
         if event.state == EventState::Waiting {
             blocked |= *conversation != Conversation::cli() && !is(Command::only_reads);
         } else if !blocked || is(Command::is_urgent) {
@@ -94,7 +92,8 @@ fn handle(tx: &mut Tx, id: InboxId) -> Result<()> {
             let reply = match asker.leave(tx, &invocation.command)? {
                 Leave::Given => commands::run(tx, &asker, invocation.command)?,
                 Leave::Needed(task) => {
-                    let said = say::asked_owner(tasks::ask_command(tx, task, invocation, asker.cwd.unwrap_or_default())?);
+                    let said =
+                        say::asked_owner(tasks::ask_command(tx, task, invocation, asker.cwd.unwrap_or_default())?);
                     Reply { shown: Shown::Receipt(said.clone()), data: Data::Asked(said) }
                 }
             };

@@ -42,7 +42,9 @@ impl Inbox for Door {
         let receipt = match event {
             Incoming::Message(message) => take_message(worker, carrier, message).await,
             Incoming::Click(click) => take_click(worker, carrier, click).await,
-            Incoming::Recalled(_) | Incoming::Renamed { .. } if worker.setting.safe_mode.is_some() => Ok(Receipt::NotStored),
+            Incoming::Recalled(_) | Incoming::Renamed { .. } if worker.setting.safe_mode.is_some() => {
+                Ok(Receipt::NotStored)
+            }
             Incoming::Recalled(message) => worker.db.run("recalled", move |tx| recall(tx, &message)).await,
             Incoming::Renamed { by, .. } if carrier.policy.caller(&by) != Some(Caller::Owner) => Ok(Receipt::Taken),
             Incoming::Renamed { event, group, name, .. } => {
@@ -71,7 +73,8 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
     };
     let (account, hears_all) = (carrier.channel.account(), carrier.policy.all_group_messages);
     let stored = worker.db.run("event-stored", move |tx| {
-        let muted = || tx.store.place(&message.conversation.whole_chat()).map(|chat| chat.is_some_and(|chat| chat.muted));
+        let muted =
+            || tx.store.place(&message.conversation.whole_chat()).map(|chat| chat.is_some_and(|chat| chat.muted));
         let meant = match message.addressee {
             _ if message.private => true,
             Addressee::Bot => true,
@@ -141,7 +144,8 @@ fn rename(tx: &mut Tx, event: &str, group: Conversation, name: &str) -> Result<R
     let Some(task) = place.task else { return Ok(Receipt::Taken) };
     let invocation = Command::Title { text: commands::renamed_title(&place, name).to_owned() }.on(task);
     let input = Input::Request { invocation, cwd: PathBuf::new() };
-    let arrival = Arrival { key: format!("renamed:{event}"), twin: None, conversation: group, caller: Caller::Owner, input };
+    let arrival =
+        Arrival { key: format!("renamed:{event}"), twin: None, conversation: group, caller: Caller::Owner, input };
     super::store(tx, arrival).map(|_| Receipt::Taken)
 }
 
@@ -149,7 +153,10 @@ fn rename(tx: &mut Tx, event: &str, group: Conversation, name: &str) -> Result<R
 fn recall(tx: &mut Tx, message: &MessageId) -> Result<Receipt> {
     let Some(mut event): Option<Event> = tx.store.event_of_message(message)? else { return Ok(Receipt::Taken) };
     match (event.state, event.task, event.turn) {
-        (EventState::Pending | EventState::Late | EventState::Waiting | EventState::Released | EventState::Doubted, ..) => {}
+        (
+            EventState::Pending | EventState::Late | EventState::Waiting | EventState::Released | EventState::Doubted,
+            ..,
+        ) => {}
         (EventState::Handled, Some(task), None) => {
             let mut task: Task = tx.store.get(task)?;
             tasks::apply(tx, &mut task, Happening::Cancelled(event.id))?;

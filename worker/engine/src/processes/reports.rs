@@ -38,7 +38,10 @@ pub fn act(tx: &mut Tx, keeper: KeeperId, id: TurnId, report: Report) -> Result<
         Report::Settling => Happening::Settling,
         // An agent stores a conversation only once it holds something.
         Report::Ended(Outcome::Failed(Fault { kind: FaultKind::SessionLost, .. }))
-            if task.session != Session::New && task.base.is_none() && !task.adopted && !tx.store.agent_has_worked_on(task.id)? =>
+            if task.session != Session::New
+                && task.base.is_none()
+                && !task.adopted
+                && !tx.store.agent_has_worked_on(task.id)? =>
         {
             task.session = Session::New;
             Happening::NothingLost

@@ -36,13 +36,16 @@ pub fn ask_command(tx: &mut Tx, task: TaskId, invocation: Invocation, cwd: PathB
     if tx.store.open_asks()?.iter().filter(|ask| ask.task == task && ask.turn.is_none()).count() >= MOST_OPEN_COMMANDS {
         return Err(Failure::user(command::too_many_asks()).into());
     }
-    let view = View::titled(say::ask_command()).extend(spell_out(&invocation)?).with(Block::Text(say::ask_command_why()));
+    let view =
+        View::titled(say::ask_command()).extend(spell_out(&invocation)?).with(Block::Text(say::ask_command_why()));
     put(tx, &tx.store.get(task)?, None, Subject::Command { invocation, cwd }, view)
 }
 
 /// Every field of the command, so that nothing is allowed unseen.
 fn spell_out(invocation: &Invocation) -> Result<Vec<Block>> {
-    let fields = serde_json::to_value(invocation).and_then(serde_json::from_value::<serde_json::Map<_, _>>).map_err(Error::bug)?;
+    let fields = serde_json::to_value(invocation)
+        .and_then(serde_json::from_value::<serde_json::Map<_, _>>)
+        .map_err(Error::bug)?;
     let lines = fields.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| match value.as_str() {
         Some(text) => format!("{name}: {text}"),
         None => format!("{name}: {value}"),
@@ -51,7 +54,14 @@ fn spell_out(invocation: &Invocation) -> Result<Vec<Block>> {
 }
 
 /// Answers an agent's request by the task's mode and grants, or else puts it to the owner.
-pub fn agent_asks(tx: &mut Tx, task: &Task, turn: &Turn, request: RequestId, item: &str, reason: Option<String>) -> Result<()> {
+pub fn agent_asks(
+    tx: &mut Tx,
+    task: &Task,
+    turn: &Turn,
+    request: RequestId,
+    item: &str,
+    reason: Option<String>,
+) -> Result<()> {
     let transcript = Transcript::from_iter(tx.store.item_events(turn.id, item, turn.attempt_after)?);
     let tool = transcript.tools().next().cloned().unwrap_or_default();
     let grants = grants(&tool);

@@ -1,7 +1,9 @@
 //! What is put to the owner: one card for each, and the first answer wins.
 
 use agentbot_model::text::{command, turn as say};
-use agentbot_model::{Address, AskId, Block, ChannelKind, Decision, Failure, Pause, Tone, TurnEvent, TurnId, View, abridge};
+use agentbot_model::{
+    Address, AskId, Block, ChannelKind, Decision, Failure, Pause, Tone, TurnEvent, TurnId, View, abridge,
+};
 use agentbot_store::{Ask, Purpose, Subject, Task, Turn, Verdict};
 
 use crate::db::Tx;
@@ -25,7 +27,8 @@ pub fn put(
     let (summary, waiting) = (summary.blocks, turn.map(|turn| turn.id));
     let ask = tx.store.add(|id| Ask { id, task: task.id, turn: waiting, subject, summary, verdict: None })?;
 
-    let to: Address = turn.map_or_else(|| tx.store.address(&task.conversation, None), |turn| Ok(turn.address.clone()))?;
+    let to: Address =
+        turn.map_or_else(|| tx.store.address(&task.conversation, None), |turn| Ok(turn.address.clone()))?;
     let (controls, typed) = controls(ask.id);
     let view = view
         .tone(Tone::Warning)
@@ -33,7 +36,10 @@ pub fn put(
         .extend(controls)
         .extend((to.conversation.channel != ChannelKind::Terminal).then_some(Block::Note(typed)));
     waiting.into_iter().try_for_each(|turn| note_pause(tx, turn))?;
-    delivery::post(tx, Letter { task: Some(task.id), turn: waiting, ..Letter::new(key(ask.id), to, Purpose::Approval, view) })?;
+    delivery::post(
+        tx,
+        Letter { task: Some(task.id), turn: waiting, ..Letter::new(key(ask.id), to, Purpose::Approval, view) },
+    )?;
     Ok(ask.id)
 }
 
@@ -49,7 +55,8 @@ pub fn conclude(tx: &mut Tx, ask: &Ask, verdict: Verdict, given: Vec<Block>) -> 
 
 pub fn withdraw(tx: &mut Tx, turn: TurnId, withdrawn: &str) -> Result<()> {
     for ask in open(tx, turn)? {
-        if matches!(&ask.subject, Subject::Request { request, .. } | Subject::Questions { request, .. } if request == withdrawn) {
+        if matches!(&ask.subject, Subject::Request { request, .. } | Subject::Questions { request, .. } if request == withdrawn)
+        {
             conclude(tx, &ask, Verdict::Void, Vec::new())?;
         }
     }
@@ -85,7 +92,9 @@ fn wording(verdict: Verdict) -> (String, Tone) {
     let place = |through| if through == ChannelKind::Terminal { say::at_terminal() } else { say::in_chat() };
     match verdict {
         Verdict::Decided { decision: Decision::Allow, through } => (say::allowed(place(through)), Tone::Success),
-        Verdict::Decided { decision: Decision::AllowForTask, through } => (say::allowed_for_task(place(through)), Tone::Success),
+        Verdict::Decided { decision: Decision::AllowForTask, through } => {
+            (say::allowed_for_task(place(through)), Tone::Success)
+        }
         Verdict::Decided { decision: Decision::Deny, through } => (say::denied(place(through)), Tone::Neutral),
         Verdict::Answered { through } => (say::answered(place(through)), Tone::Success),
         Verdict::Void => (say::void(), Tone::Neutral),

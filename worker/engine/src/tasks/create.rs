@@ -26,7 +26,13 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(conversation: Conversation, agent: String, settings: Settings, project: Option<PathBuf>, title: Option<String>) -> Self {
+    pub fn new(
+        conversation: Conversation,
+        agent: String,
+        settings: Settings,
+        project: Option<PathBuf>,
+        title: Option<String>,
+    ) -> Self {
         let (projectless, named) = (project.is_none(), title.is_some());
         let (session, adopted, base) = (Session::New, false, None);
         Self { conversation, agent, settings, folder: project, projectless, title, named, session, adopted, base }
@@ -86,7 +92,9 @@ pub fn bind(tx: &mut Tx, task: &Task) -> Result<()> {
 
 /// Returns whether the task was its conversation's current one.
 pub fn unbind(tx: &mut Tx, task: &Task) -> Result<bool> {
-    let Some(mut place) = tx.store.place(&task.conversation)?.filter(|place| place.task == Some(task.id)) else { return Ok(false) };
+    let Some(mut place) = tx.store.place(&task.conversation)?.filter(|place| place.task == Some(task.id)) else {
+        return Ok(false);
+    };
     place.previous_task = place.task.take();
     tx.store.save(&place)?;
     Ok(true)

@@ -3,11 +3,13 @@
 use agentbot_agents::{Input, Order, Start};
 use agentbot_model::control::TurnStatus;
 use agentbot_model::text::turn as say;
-use agentbot_model::{Address, Block, Failure, Fault, FaultKind, GoalStatus, Mark, Outcome, Settings, TurnEvent, TurnId, View, headline};
+use agentbot_model::{
+    Address, Block, Failure, Fault, FaultKind, GoalStatus, Mark, Outcome, Settings, TurnEvent, TurnId, View, headline,
+};
 use agentbot_store::{Event, KeeperState, Phase, Prompt, PromptKind, Purpose, Task, Turn};
 
-use super::decide::{Attempt, Effect, Happening};
 use super::approvals::tell_agent;
+use super::decide::{Attempt, Effect, Happening};
 use super::{approvals, asks, create, images, rights, views};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
@@ -35,7 +37,9 @@ fn perform_in(tx: &mut Tx, task: &mut Task, turn: &mut Turn, effect: Effect) -> 
         Effect::Begin { .. } | Effect::Mark(..) => {}
         Effect::AskLeave => return approvals::ask_leave(tx, task, turn),
         Effect::Start(attempt) => return start(tx, task, turn, attempt),
-        Effect::Steer(Prompt { origin, text, .. }) => tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text })?,
+        Effect::Steer(Prompt { origin, text, .. }) => {
+            tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text })?
+        }
         Effect::Interrupt => tell_agent(tx, turn, Order::Interrupt { turn: id })?,
         Effect::Probe => tell_agent(tx, turn, Order::Probe { turn: id })?,
         Effect::RetireAgent => turn.keeper.into_iter().try_for_each(|keeper| processes::retire(tx, keeper))?,
@@ -112,7 +116,8 @@ fn begin(tx: &mut Tx, task: &Task, prompts: &[Prompt]) -> Result<Turn> {
 }
 
 fn start(tx: &mut Tx, task: &Task, turn: &mut Turn, attempt: Attempt) -> Result<Option<Happening>> {
-    let prepared = tx.setting.config.agent(&task.agent).and_then(|agent| Ok((agent, prepare(tx, task, turn, attempt)?)));
+    let prepared =
+        tx.setting.config.agent(&task.agent).and_then(|agent| Ok((agent, prepare(tx, task, turn, attempt)?)));
     let (agent, start) = match prepared {
         Ok(prepared) => prepared,
         Err(failure) => {
@@ -130,7 +135,8 @@ fn prepare(tx: &Tx, task: &Task, turn: &Turn, attempt: Attempt) -> std::result::
         return Err(Failure::user(say::folder_gone(task.cwd.display())));
     }
     let run = task.work.run.as_ref();
-    let (kind, sent) = (run.and_then(|run| run.prompts.first()).map(|prompt| &prompt.kind), run.is_some_and(|run| run.sent));
+    let (kind, sent) =
+        (run.and_then(|run| run.prompts.first()).map(|prompt| &prompt.kind), run.is_some_and(|run| run.sent));
     let images = match kind {
         Some(PromptKind::Words { images }) => images.iter().map(|path| images::read_image(path)).collect(),
         _ => Ok(Vec::new()),
@@ -138,8 +144,12 @@ fn prepare(tx: &Tx, task: &Task, turn: &Turn, attempt: Attempt) -> std::result::
     let input = match (kind, attempt) {
         (Some(PromptKind::Compact), _) => Input::Compact,
         // Setting it again would forget what it has used.
-        (Some(PromptKind::Goal { .. }), _) if sent && task.goal.is_some() => Input::Goal { objective: None, budget: None },
-        (Some(PromptKind::Goal { objective, budget }), _) => Input::Goal { objective: objective.clone(), budget: *budget },
+        (Some(PromptKind::Goal { .. }), _) if sent && task.goal.is_some() => {
+            Input::Goal { objective: None, budget: None }
+        }
+        (Some(PromptKind::Goal { objective, budget }), _) => {
+            Input::Goal { objective: objective.clone(), budget: *budget }
+        }
         (_, Attempt::Prompt(text)) => Input::Prompt(text),
         (_, Attempt::Again(text)) => Input::Again(text),
     };

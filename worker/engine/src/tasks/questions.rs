@@ -2,7 +2,9 @@
 
 use agentbot_agents::{Order, RequestId};
 use agentbot_model::text::{command, turn as say};
-use agentbot_model::{Answers, Block, Button, ChannelKind, Command, Decision, Failure, Filled, Question, View, headline};
+use agentbot_model::{
+    Answers, Block, Button, ChannelKind, Command, Decision, Failure, Filled, Question, View, headline,
+};
 use agentbot_store::{Ask, Subject, Task, Turn, Verdict};
 
 use super::{approvals, asks};
@@ -15,7 +17,14 @@ pub enum Given<'a> {
     Typed(&'a str),
 }
 
-pub fn agent_questions(tx: &mut Tx, task: &Task, turn: &Turn, request: RequestId, intro: Option<String>, questions: Vec<Question>) -> Result<()> {
+pub fn agent_questions(
+    tx: &mut Tx,
+    task: &Task,
+    turn: &Turn,
+    request: RequestId,
+    intro: Option<String>,
+    questions: Vec<Question>,
+) -> Result<()> {
     if !approvals::is_running(task) {
         return approvals::tell_agent(tx, turn, Order::Reply { request, answers: None });
     }
@@ -50,13 +59,18 @@ pub fn answer_questions(tx: &mut Tx, ask: Ask, given: Given, through: ChannelKin
 fn read(questions: &[Question], given: Given) -> std::result::Result<Answers, Failure> {
     let filled: Vec<Filled> = match given {
         Given::Form(filled) => filled.to_vec(),
-        Given::Typed(text) => text.splitn(questions.len(), ['|', '｜']).zip(questions).map(|(text, question)| typed(question, text)).collect(),
+        Given::Typed(text) => text
+            .splitn(questions.len(), ['|', '｜'])
+            .zip(questions)
+            .map(|(text, question)| typed(question, text))
+            .collect(),
     };
     let mut answers = Answers::new();
     for (place, question) in questions.iter().enumerate() {
         let Filled { chosen, text } = filled.get(place).cloned().unwrap_or_default();
         let text = text.filter(|text| !text.trim().is_empty());
-        let mut answer: Vec<_> = chosen.iter().filter_map(|at| Some(question.options.get(*at)?.label.clone())).collect();
+        let mut answer: Vec<_> =
+            chosen.iter().filter_map(|at| Some(question.options.get(*at)?.label.clone())).collect();
         let about = headline(&question.text, 60);
         if text.is_some() && !question.other && !question.options.is_empty() {
             return Err(Failure::user(say::choose_an_option(about)));
@@ -101,7 +115,8 @@ mod tests {
             required: true,
             secret: false,
         };
-        let questions = [question("a", &["Red", "Blue"], false), question("b", &["2", "1", "x"], true), question("c", &[], false)];
+        let questions =
+            [question("a", &["Red", "Blue"], false), question("b", &["2", "1", "x"], true), question("c", &[], false)];
         read(&questions, Given::Typed(text)).ok().map(|answers| answers.into_values().collect())
     }
 

@@ -59,7 +59,8 @@ pub fn queue_view(tx: &Tx, task: &Task) -> View {
     let mut view = View::titled(say::queue_title()).tone(if held.is_empty() { Tone::Neutral } else { Tone::Warning });
     for (place, prompt) in (1..).zip(task.work.waiting()) {
         let which = Queued::Prompt(prompt.origin);
-        let steer = run.as_ref().map(|_| Button::plain(say::steer_now(place), Command::PromoteQueued { which }.on(task.id)));
+        let steer =
+            run.as_ref().map(|_| Button::plain(say::steer_now(place), Command::PromoteQueued { which }.on(task.id)));
         let cancel = Button::plain(say::cancel_one(place), Command::CancelQueued { which }.on(task.id));
         view = view
             .extend((place == queue.len() + 1).then(|| Block::Note(say::held_title())))
@@ -76,7 +77,9 @@ pub fn goal_view(task: &Task) -> View {
     let button = |label, action| Button::plain(label, Command::Goal { action }.on(task.id));
     let resume = || Some(button(say::resume(), GoalAction::Resume));
     let (state, next) = match goal.status {
-        GoalStatus::Active if task.work.run.is_some() => (about::goal_active(), Some(button(about::pause(), GoalAction::Pause))),
+        GoalStatus::Active if task.work.run.is_some() => {
+            (about::goal_active(), Some(button(about::pause(), GoalAction::Pause)))
+        }
         GoalStatus::Active | GoalStatus::Paused => (about::goal_paused(), resume()),
         GoalStatus::BudgetLimited => (about::goal_budget_spent(), None),
         GoalStatus::UsageLimited => (about::goal_usage_limited(), resume()),

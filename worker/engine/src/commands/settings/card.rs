@@ -35,7 +35,9 @@ impl Card {
             .extend((self.tab == Setting::Permissions).then(|| Block::Note(say::modes_explained())))
             .extend((!options.is_empty()).then_some(Block::Buttons(options)))
             .extend(self.notes.iter().cloned().chain(more).map(Block::Note))
-            .extend(offer_auto.then(|| Block::Buttons(vec![Button::danger(say::make_auto_default(), self.about(Command::AutoByDefault))])))
+            .extend(offer_auto.then(|| {
+                Block::Buttons(vec![Button::danger(say::make_auto_default(), self.about(Command::AutoByDefault))])
+            }))
             .with(Block::Markdown(format!("> {scope}")))
     }
 

@@ -32,7 +32,12 @@ impl Offer {
 
     fn efforts(&self, settings: &Settings) -> Vec<String> {
         let model = settings.model.as_ref().or(self.choices.model.as_ref());
-        self.choices.models.iter().find(|choice| Some(&choice.id) == model).map(|choice| choice.efforts.clone()).unwrap_or_default()
+        self.choices
+            .models
+            .iter()
+            .find(|choice| Some(&choice.id) == model)
+            .map(|choice| choice.efforts.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -42,7 +47,8 @@ pub fn run(tx: &mut Tx, asker: &Asker, setting: Setting, value: Option<String>) 
     }
     let mut task = asker.task(tx)?;
     // Narrowing permissions must never wait for the agent.
-    let mut offer = if setting == Setting::Permissions { Offer::default() } else { offer(tx, asker, &task, &task.settings)? };
+    let mut offer =
+        if setting == Setting::Permissions { Offer::default() } else { offer(tx, asker, &task, &task.settings)? };
     let mut notes = Vec::new();
     if let Some(value) = value {
         let before = task.settings.clone();
@@ -84,7 +90,8 @@ fn agent(tx: &mut Tx, asker: &Asker, value: Option<String>) -> Result<Reply> {
 
 fn choose(tx: &Tx, asker: &Asker, task: &mut Task, offer: &mut Offer, setting: Setting, value: &str) -> Result<()> {
     let options = options(offer, &task.settings, setting);
-    let open_ended = !offer.complete && matches!(setting, Setting::Model | Setting::Thinking) && offer.choices.model_list.is_some();
+    let open_ended =
+        !offer.complete && matches!(setting, Setting::Model | Setting::Thinking) && offer.choices.model_list.is_some();
     let chosen = match pick(value, &options) {
         Err(_) if open_ended => value.to_owned(),
         Err(_) if options.is_empty() => {
@@ -94,12 +101,15 @@ fn choose(tx: &Tx, asker: &Asker, task: &mut Task, offer: &mut Offer, setting: S
     };
     match setting {
         Setting::Agent => {}
-        Setting::Provider if offer.choices.provider.as_ref() == Some(&chosen) => task.settings.model_provider = Some(chosen),
+        Setting::Provider if offer.choices.provider.as_ref() == Some(&chosen) => {
+            task.settings.model_provider = Some(chosen)
+        }
         Setting::Provider => *offer = change_provider(tx, asker, task, chosen)?,
         Setting::Model => task.settings.model = Some(chosen),
         Setting::Thinking => task.settings.reasoning_effort = Some(chosen),
         Setting::Permissions => {
-            task.settings.permission_mode = MODES.into_iter().find(|mode| mode.to_string() == chosen).unwrap_or_default();
+            task.settings.permission_mode =
+                MODES.into_iter().find(|mode| mode.to_string() == chosen).unwrap_or_default();
         }
     }
     let efforts = offer.efforts(&task.settings);
@@ -129,7 +139,11 @@ fn change_provider(tx: &Tx, asker: &Asker, task: &mut Task, provider: String) ->
 }
 
 fn offer(tx: &Tx, asker: &Asker, task: &Task, settings: &Settings) -> Result<Offer> {
-    let query = Query::Choices { session: task.session_id().map(str::to_owned), cwd: task.cwd.clone(), settings: settings.clone() };
+    let query = Query::Choices {
+        session: task.session_id().map(str::to_owned),
+        cwd: task.cwd.clone(),
+        settings: settings.clone(),
+    };
     let mut choices = match steps::ask(tx, asker, &task.agent, query)? {
         Finding::Choices(choices) => choices,
         Finding::Failed(cause) => return Ok(Offer { trouble: Some(common::agent_failed(cause)), ..Offer::default() }),
@@ -161,7 +175,10 @@ fn options(offer: &Offer, settings: &Settings, setting: Setting) -> Vec<String> 
 }
 
 fn pick(typed: &str, options: &[String]) -> std::result::Result<String, Failure> {
-    let found = options.iter().find(|option| *option == typed).or_else(|| options.iter().find(|option| option.eq_ignore_ascii_case(typed)));
+    let found = options
+        .iter()
+        .find(|option| *option == typed)
+        .or_else(|| options.iter().find(|option| option.eq_ignore_ascii_case(typed)));
     found.cloned().ok_or_else(|| {
         let failure = Failure::user(say::not_a_choice(agentbot_model::headline(typed, 60)));
         nearest(typed, options).into_iter().fold(failure, |failure, option| failure.hint(say::nearest_choice(option)))
@@ -171,7 +188,8 @@ fn pick(typed: &str, options: &[String]) -> std::result::Result<String, Failure>
 /// Says what was saved, or why it could not be. Only the owner saves a default, and never `auto` this way.
 fn save_default(tx: &Tx, asker: &Asker, task: &Task, setting: Setting, before: &Settings) -> Option<String> {
     let now = &task.settings;
-    if asker.caller != Caller::Owner || (setting == Setting::Permissions && now.permission_mode == PermissionMode::Auto) {
+    if asker.caller != Caller::Owner || (setting == Setting::Permissions && now.permission_mode == PermissionMode::Auto)
+    {
         return None;
     }
     let saved = tx.setting.config.agent(&task.agent).and_then(|agent| {
@@ -201,7 +219,8 @@ fn reply(tx: &Tx, task: &Task, tab: Setting, offer: Offer, mut notes: Vec<String
     let options = options(&offer, &task.settings, tab);
     notes.extend(offer.trouble.clone().or_else(|| options.is_empty().then(|| say::no_choice(&task.agent))));
     let default = tx.setting.config.agent(&task.agent).ok().and_then(|agent| value(&tx.setting.defaults(agent)));
-    let card = Card { task: Some(task.id), tab, options, current: value(&task.settings).or(value(&in_force)), default, notes };
+    let card =
+        Card { task: Some(task.id), tab, options, current: value(&task.settings).or(value(&in_force)), default, notes };
     let info = SettingsInfo {
         session: status::info(task, &tx.store.open_asks()?),
         reasoning_options: offer.efforts(&task.settings),

@@ -147,5 +147,8 @@ fn a_usage_limit_holds_the_queue_and_keeps_the_prompt() {
 
 #[test]
 fn a_queued_prompt_can_be_cancelled_or_made_a_steer() {
-    check("say a\nqueue b\nqueue c\nqueue d\npromote 4\ntaken\ncancel 2\ndone", "start(a), steer(d), Completed, start(c)");
+    check(
+        "say a\nqueue b\nqueue c\nqueue d\npromote 4\ntaken\ncancel 2\ndone",
+        "start(a), steer(d), Completed, start(c)",
+    );
 }
