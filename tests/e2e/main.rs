@@ -1,1 +1,10 @@
 //! End-to-end tests on the real binary.
+
+#![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
+
+mod main_job;
+
+/// A new installation of the binary under test.
+fn setup() -> agentbot_testkit::Setup {
+    agentbot_testkit::Setup::new(env!("CARGO_BIN_EXE_agentbot"))
+}
