@@ -8,3 +8,9 @@ mod main_job;
 fn setup() -> agentbot_testkit::Setup {
     agentbot_testkit::Setup::new(env!("CARGO_BIN_EXE_agentbot"))
 }
+
+/// Has work to do only when this binary is started as the scripted agent.
+#[test]
+fn scripted_agent() {
+    agentbot_testkit::scripted::serve();
+}
