@@ -14,10 +14,8 @@
 //! | `wait FILE` | Waits for [`Scripted::release`] or an interrupt |
 //! | `deaf FILE` | Ignores interrupts and adds to FILE, until `FILE.end` exists |
 //! | `spawn`, `spawn-detached` | Leaves a process running; the second in a session of its own |
-//! | `crash` | Exits at once, unless the session has had this very prompt before |
-//! | `crash-always` | Exits at once, also on every later prompt of the session |
-//! | `fail MESSAGE` | Fails the turn |
-//! | `flaky COUNT MESSAGE` | Fails the session's next COUNT turns, this one included |
+//! | `crash`, `crash-always` | Exits at once: on the first attempt at this prompt, or on each |
+//! | `flaky COUNT MESSAGE`, `fail MESSAGE` | Fails the turn: on the first COUNT attempts, or on each |
 //! | `request METHOD` | Sends that request, and notes `refused: CODE` or `answered` |
 //! | `huge BYTES` | Sends a command's output as one line of that size |
 //! | `flood BYTES` | Writes that much to standard error |
@@ -41,6 +39,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::Setup;
 use crate::tools::{Launch, write};
 use crate::wait::show;
 
@@ -196,6 +195,13 @@ impl Scripted {
     /// The processes of `spawn` and `spawn-detached`. Each ends by itself once this is dropped.
     pub fn spawned(&self) -> Vec<u32> {
         whole_lines(&self.file(SPAWNED)).iter().map(|line| line.parse().unwrap()).collect()
+    }
+}
+
+impl Setup {
+    /// Adds the scripted agent under this name.
+    pub fn scripted(self, name: &str, agent: &Scripted) -> Setup {
+        self.agent(name, agent.launch()).yaml(&format!("agents: {{{name}: {{kind: {}}}}}", agent.kind()))
     }
 }
 

@@ -82,23 +82,16 @@ impl Turn {
     }
 
     fn play(&self) -> Result<String, End> {
-        let (prompt, earlier) = self.prompts.split_last().unwrap();
-        for (age, prompt) in (1..).zip(earlier.iter().rev()) {
-            for act in act::parse(prompt).1 {
-                match act {
-                    Act::CrashAlways => crash(),
-                    Act::Flaky { count, message } if age < count => return Err(End::Failed(message)),
-                    _ => {}
-                }
-            }
-        }
-        // A turn without input takes up the last prompt again.
-        let last = self.prompts.iter().rfind(|prompt| !prompt.is_empty()).unwrap_or(prompt);
-        let (text, acts) = act::parse(last);
-        let is_repeat = earlier.contains(last);
+        // A prompt is taken up again by a turn without input, or by one that quotes it.
+        let prompt = self.prompts.iter().rfind(|prompt| !prompt.is_empty()).map_or("", String::as_str);
+        let attempt = self.prompts.iter().rev().take_while(|earlier| prompt.contains(*earlier)).count();
+        let (text, acts) = act::parse(prompt);
         let mut answer = format!("echo: {text}");
-        for act in acts.into_iter().filter(|act| !(is_repeat && matches!(act, Act::Crash | Act::Flaky { .. }))) {
-            self.act(act, &mut answer)?;
+        for act in acts {
+            match act {
+                Act::Crash { attempts } | Act::Fail { attempts, .. } if attempt > attempts => {}
+                act => self.act(act, &mut answer)?,
+            }
         }
         Ok(answer)
     }
@@ -134,8 +127,8 @@ impl Turn {
             })?,
             Act::Spawn => self.spawn(|_| {}),
             Act::SpawnDetached => self.spawn(detach),
-            Act::Crash | Act::CrashAlways => crash(),
-            Act::Fail(message) | Act::Flaky { message, .. } => return Err(End::Failed(message)),
+            Act::Crash { .. } => crash(),
+            Act::Fail { message, .. } => return Err(End::Failed(message)),
             Act::Request(method) => {
                 let params = json!({"sessionId": self.session, "threadId": self.session, "turnId": self.id});
                 let (_, response) = self.agent.request(&method, params);
