@@ -69,7 +69,8 @@ impl Frame {
             ];
             Frame {
                 seq_id: Some(transfer),
-                log_id: Some(u64::MAX - transfer),
+                // Too large for an i64, yet exact in the f64 that the Node.js SDK passes it through.
+                log_id: Some((1 << 63) + (transfer << 11)),
                 payload_encoding: Some("json".into()),
                 payload_type: Some("application/json".into()),
                 log_id_new: Some(format!("log-{transfer}")),
