@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in the kit is a failure of the test")]
 
+pub mod feishu;
 mod gate;
 pub mod model;
 mod peer;
@@ -9,6 +10,7 @@ mod server;
 mod tools;
 mod wait;
 
+pub use feishu::Feishu;
 pub use gate::Gate;
 pub use model::{Model, Step};
 pub use peer::Peer;

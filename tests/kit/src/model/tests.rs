@@ -100,7 +100,8 @@ fn follows_a_script(agent: RealAgent) {
 
     model.on("log in", [Step::fail(401, "The key is wrong")]);
     talk.prompt("log in");
-    assert!(talk.finish().to_string().contains("The key is wrong"));
+    talk.finish();
+    assert!(talk.said("The key is wrong"));
 }
 
 #[test]
