@@ -117,7 +117,7 @@ impl Client {
         }
     }
 
-    fn server_runs(&self) -> bool {
+    pub fn server_runs(&self) -> bool {
         lock::is_held(&self.supervisor_lock)
     }
 }

@@ -73,8 +73,8 @@ impl DailyLog {
             let entry = entry?;
             let _ = match self.day_of(&entry.file_name().to_string_lossy()) {
                 Some(day) if day <= today.saturating_sub(DAYS_KEPT.days()) => std::fs::remove_file(entry.path()),
-                Some(_) => os::make_private(&entry.path()),
-                None => continue,
+                Some(_) if entry.file_type()?.is_file() => os::make_private(&entry.path()),
+                _ => continue,
             };
         }
         Ok(())

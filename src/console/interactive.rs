@@ -16,13 +16,13 @@ use crate::{VERSION, output};
 
 const FRAME: Duration = Duration::from_millis(100);
 
-struct Interactive {
-    session: Session,
+struct Interactive<'a> {
+    session: &'a mut Session,
     feed: Feed,
     editor: Editor,
 }
 
-pub async fn run(profile: &Profile, agent_line: &str, mut session: Session) -> Result<ExitCode, Failure> {
+pub async fn run(profile: &Profile, agent_line: &str, session: &mut Session) -> Result<ExitCode, Failure> {
     let title = Line::new("agentbot", style::BOLD).and(&format!(" {VERSION}"), style::DIM);
     output::result(page().wrapped(&title).text(agent_line, style::PLAIN).text(&text::greeting(), style::DIM).blank());
 
@@ -36,7 +36,7 @@ pub async fn run(profile: &Profile, agent_line: &str, mut session: Session) -> R
     result.map(|()| ExitCode::SUCCESS)
 }
 
-impl Interactive {
+impl Interactive<'_> {
     async fn converse(&mut self) -> Result<(), Failure> {
         let mut frames = tokio::time::interval(FRAME);
         frames.set_missed_tick_behavior(MissedTickBehavior::Skip);

@@ -26,14 +26,17 @@ pub async fn run(cx: &Context, everything: bool) -> Result<ExitCode, Failure> {
 
     let server = Server::new(cx)?;
     let hold = server.hold().await?;
-    let session = Session::new(&server.worker, everything);
+    let mut session = Session::new(&server.worker, everything);
     let result = if io::stdin().is_terminal() && io::stdout().is_terminal() && cx.env.get("TERM") != Some("dumb") {
-        interactive::run(&cx.profile, &agent_line(&config), session).await
+        interactive::run(&cx.profile, &agent_line(&config), &mut session).await
     } else {
         output::note(&agent_line(&config));
-        piped::run(session).await
+        piped::run(&mut session).await
     };
     hold.release().await;
+    if result.is_ok() && !session.turns.is_empty() {
+        output::note(&if server.worker.server_runs() { text::turn_goes_on() } else { text::turn_ended_with_console() });
+    }
     result
 }
 

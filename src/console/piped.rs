@@ -11,13 +11,13 @@ use super::session::{Change, Session, is_exit};
 use crate::output;
 use crate::render::{Feed, Typing};
 
-struct Piped {
-    session: Session,
+struct Piped<'a> {
+    session: &'a mut Session,
     feed: Feed,
     input: Split<BufReader<Stdin>>,
 }
 
-pub async fn run(session: Session) -> Result<ExitCode, Failure> {
+pub async fn run(session: &mut Session) -> Result<ExitCode, Failure> {
     let input = BufReader::new(tokio::io::stdin()).split(b'\n');
     let mut console = Piped { session, feed: Feed::streaming(Typing::Console), input };
     let mut has_failed_command = false;
@@ -43,7 +43,7 @@ pub async fn run(session: Session) -> Result<ExitCode, Failure> {
     Ok(if has_failed_command || console.session.has_failed_turn { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-impl Piped {
+impl Piped<'_> {
     /// The next line that is not blank.
     async fn read(&mut self) -> Result<Option<String>, Failure> {
         loop {

@@ -72,8 +72,13 @@ impl Page {
 
     fn fields(&mut self, fields: &[(String, String)], label_style: Style) -> &mut Self {
         let labels: Vec<_> = fields.iter().map(|(label, _)| Line::new(label, label_style)).collect();
-        let column = labels.iter().map(Line::width).max().unwrap_or(0) + 2;
-        labels.into_iter().zip(fields).fold(self, |page, (label, (_, value))| {
+        // A label that would squeeze the values gets a line of its own.
+        let fitting = labels.iter().map(Line::width).filter(|&width| width < self.width / 2);
+        let column = fitting.max().unwrap_or(0) + 2;
+        labels.into_iter().zip(fields).fold(self, |page, (mut label, (_, value))| {
+            if label.width() + 2 > column {
+                page.wrapped(&std::mem::take(&mut label));
+            }
             let padding = Line::spaces(column - label.width());
             page.hanging(label.join(padding), |page| page.text(value, style::PLAIN))
         })

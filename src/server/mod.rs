@@ -5,7 +5,6 @@ mod start;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use agentbot_keeper::lock;
 use agentbot_keeper::socket::Stream;
 use agentbot_model::command::Restart;
 use agentbot_model::control::Body;
@@ -52,7 +51,7 @@ impl Server {
                 {
                     return Some(Answer { facts, connection });
                 }
-                if !lock::is_held(&self.profile.supervisor_lock()) {
+                if !self.worker.server_runs() {
                     return None;
                 }
                 sleep(POLL).await;

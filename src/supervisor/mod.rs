@@ -111,7 +111,7 @@ impl Supervisor {
     }
 }
 
-/// Leaves with the lock and the callers' connections open, so that their closing means that the process is gone.
+/// Leaves with the lock still held, so that its release means that the process is gone.
 fn exit() -> ! {
     tracing::info!("supervisor stopped");
     std::process::exit(0)

@@ -41,9 +41,15 @@ pub fn hand_over(mut successor: Command, lock: &File) -> io::Error {
         Ok(lock) => successor.stdin(lock).stdout(Stdio::null()).exec(),
         Err(error) => error,
     };
-    // `exec` has made SIGPIPE fatal again, and a caller that hangs up must not end the supervisor.
-    let _ = unix::signal(SignalKind::pipe());
+    ignore_broken_pipes();
     error
+}
+
+/// A failed `exec` leaves SIGPIPE fatal, and a worker or caller that hangs up must not end the supervisor.
+#[allow(unsafe_code)]
+fn ignore_broken_pipes() {
+    // SAFETY: ignoring a signal installs no handler, and is the state that every Rust program starts in.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
 }
 
 pub async fn inherit_lock(path: &Path) -> Result<Option<File>, Failure> {

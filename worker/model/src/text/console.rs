@@ -3,11 +3,13 @@
 catalogue! {
     uses_agent(agent) "Agent: {agent}" "智能体：{agent}";
     uses_demo()
-        "Agent: demo, which has no model. Try `ls`, `write notes.txt hello` or `run date`."
-        "智能体：demo（没有模型）。可以试试 `列出文件`、`写入 notes.txt 你好` 或 `运行 date`。";
+        "Agent: demo, which has no model.\nTry `ls`, `write notes.txt hello` or `run date`."
+        "智能体：demo（没有模型）\n可以试试 `列出文件`、`写入 notes.txt 你好` 或 `运行 date`。";
     greeting() "/help lists the commands · Ctrl-C stops a turn · Ctrl-D leaves" "/help 查看命令 · Ctrl-C 停止当前一轮 · Ctrl-D 退出";
     last_good_config(problem) "Using the last good configuration. {problem}" "正在使用上一份有效的配置。{problem}";
     how_to_leave() "Nothing is running. Ctrl-D or /exit leaves." "没有进行中的轮次。按 Ctrl-D 或输入 /exit 退出。";
+    turn_goes_on() "The turn goes on in the server; `agentbot console` returns to it." "这一轮仍在服务中继续，再次运行 `agentbot console` 即可回来查看。";
+    turn_ended_with_console() "The running turn was stopped with the console's server." "进行中的一轮已随控制台的服务一起停止。";
     how_to_stop() "Ctrl-C stops it" "Ctrl-C 停止";
     approval_keys() "y allow · a allow for this task · n deny" "y 允许 · a 本任务内都允许 · n 拒绝";
     history_search(term) "(search: {term}) " "（搜索：{term}）";
