@@ -99,7 +99,7 @@ impl Link {
         self.events.iter().any(|event| event.message == Some(message) && event.is_click() && unanswered(event))
     }
 
-    fn live(&self) -> impl Iterator<Item = &Socket> {
+    fn live(&self) -> impl Iterator<Item = &Socket> + Clone {
         self.sockets.iter().filter(|socket| !socket.silent && !socket.frames.is_closed())
     }
 }
@@ -153,8 +153,7 @@ impl World {
         let fault = if event.is_click() { None } else { self.faults.for_event() };
         let frames = Frame::event(link.transferred, event.envelope.to_string().as_bytes(), event.parts);
         let last_frame = frames.last().unwrap().clone();
-        let live: Vec<&Socket> = link.live().collect();
-        let Some(socket) = live.iter().cycle().nth(link.transferred as usize) else { return };
+        let Some(socket) = link.live().cycle().nth(link.transferred as usize % link.sockets.len()) else { return };
         frames.into_iter().for_each(|frame| drop(socket.frames.send(frame)));
         let (socket, at) = (socket.id, Instant::now());
         link.events[index].stage = Stage::Sent { socket, at };
