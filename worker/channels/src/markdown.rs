@@ -5,6 +5,9 @@ use std::iter;
 use comrak::nodes::LineColumn;
 use comrak::{Arena, Node, Options};
 
+/// Structure that is nested deeper is not followed. The parser sets no limit on quotes or emphasis.
+pub const DEEPEST: usize = 16;
+
 /// Markdown text in which the parser's positions can be looked up.
 pub struct Source {
     pub text: String,
@@ -47,10 +50,15 @@ pub fn backticks(code: &str, least: usize) -> String {
     "`".repeat(least.max(longest + 1))
 }
 
+/// The language with which a fence's label begins, as in `rust` or `rust:src/main.rs`.
+pub fn language_in(label: &str) -> &str {
+    label.split(|c: char| !c.is_ascii_alphanumeric() && !"+#-_".contains(c)).next().unwrap_or_default()
+}
+
 /// A code block that nothing in `language` or `code` can end early.
 pub fn fenced(language: &str, code: &str) -> String {
     let fence = backticks(code, 3);
-    let language: String = language.chars().take_while(|&c| c.is_ascii_alphanumeric() || "+#-_".contains(c)).collect();
+    let language = language_in(language);
     let code = code.strip_suffix('\n').unwrap_or(code);
     format!("{fence}{language}\n{code}\n{fence}")
 }

@@ -9,7 +9,7 @@ use comrak::{Arena, Node};
 
 use super::grid::LONGEST_HEADER;
 use super::{Reopen, Seam, text_has_seam};
-use crate::markdown::Source;
+use crate::markdown::{DEEPEST, Source, language_in};
 
 pub struct Outline {
     source: Source,
@@ -65,7 +65,6 @@ impl Outline {
         outline
     }
 
-    /// Recursion is bounded by the parser's own limit on nested blocks.
     fn visit(&mut self, node: Node<'_>, outer: usize) {
         let data = node.data();
         let (first, last) = (data.sourcepos.start.line, data.sourcepos.end.line);
@@ -86,13 +85,15 @@ impl Outline {
                 return;
             }
         };
-        node.children().for_each(|child| self.visit(child, inner));
+        if self.places[inner].containers.len() < DEEPEST {
+            node.children().for_each(|child| self.visit(child, inner));
+        }
     }
 
     fn visit_fence(&mut self, code: &NodeCodeBlock, span: Sourcepos, outer: usize) {
         let (first, last) = (span.start.line, span.end.line);
         let fence = char::from(code.fence_char).to_string().repeat(code.fence_length);
-        let language = code.info.split_whitespace().next().unwrap_or_default();
+        let language = language_in(&code.info);
         let place = self.add_leaf(outer, Leaf::Fenced { opening: format!("{fence}{language}\n"), fence });
         self.enclose(first + 1..=last, place);
         if code.closed {

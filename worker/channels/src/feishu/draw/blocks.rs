@@ -4,7 +4,7 @@ use comrak::nodes::{ListType, NodeList, NodeValue, TableAlignment};
 use comrak::{Arena, Node};
 
 use super::inline::{Inline, words};
-use crate::markdown::{Source, fenced};
+use crate::markdown::{DEEPEST, Source, fenced, language_in};
 
 #[derive(Default)]
 pub struct Redrawn {
@@ -40,6 +40,10 @@ pub fn table(rows: Vec<Vec<String>>, alignments: &[TableAlignment]) -> String {
     lines.join("\n")
 }
 
+fn holds_blocks(node: Node<'_>) -> bool {
+    matches!(node.data().value, NodeValue::BlockQuote | NodeValue::List(_) | NodeValue::Item(_))
+}
+
 struct Writer<'a> {
     source: &'a Source,
     drawn: Redrawn,
@@ -57,7 +61,6 @@ struct Margin {
 }
 
 impl Writer<'_> {
-    /// Recursion is bounded by the parser's own limit on nested blocks.
     fn children(&mut self, node: Node<'_>, loose: bool) {
         for (index, child) in node.children().enumerate() {
             // Only a list that starts at 1 may follow a line of text directly.
@@ -69,6 +72,7 @@ impl Writer<'_> {
 
     fn block(&mut self, node: Node<'_>) {
         match &node.data().value {
+            _ if holds_blocks(node) && self.margins.len() >= DEEPEST => self.flattened(node),
             NodeValue::BlockQuote => self.container(node, "> ".to_owned(), "> ".to_owned(), true),
             NodeValue::List(list) => self.list(node, list),
             NodeValue::Heading(heading) => {
@@ -78,6 +82,9 @@ impl Writer<'_> {
             NodeValue::CodeBlock(code) if code.literal.is_empty() => self.line(&Inline::literal(&code.info)),
             NodeValue::CodeBlock(code) => {
                 self.opens_with(|| code.literal.clone());
+                if language_in(&code.info) != code.info {
+                    self.line(&Inline::literal(&code.info));
+                }
                 self.unindented(&fenced(&code.info, &code.literal));
             }
             NodeValue::Table(shape) => {
@@ -99,6 +106,13 @@ impl Writer<'_> {
                 self.opens_with(|| words(node));
                 self.line(&Inline::of(node, self.source));
             }
+        }
+    }
+
+    fn flattened(&mut self, node: Node<'_>) {
+        for leaf in node.descendants().filter(|&node| node.parent().is_some_and(holds_blocks) && !holds_blocks(node)) {
+            self.block(leaf);
+            self.gap = true;
         }
     }
 
@@ -125,7 +139,7 @@ impl Writer<'_> {
         self.margins.push(Margin { marker: Some(marker), indent });
         self.children(node, loose);
         self.write_markers();
-        self.margins.pop();
+        self.gap |= self.margins.pop().is_some_and(|margin| margin.indent.is_empty());
     }
 
     fn row(&self, row: Node<'_>) -> Vec<String> {
@@ -149,8 +163,11 @@ impl Writer<'_> {
         let begun = self.margins.iter().take_while(|margin| margin.marker.is_none());
         let blank: String = begun.map(|margin| margin.indent.as_str()).collect();
         self.new_line(blank.trim_end());
-        for Margin { marker, indent } in &mut self.margins {
-            self.drawn.text.push_str(marker.take().as_ref().unwrap_or(indent));
+        let count = self.margins.len();
+        for (Margin { marker, indent }, level) in self.margins.iter_mut().zip(1..) {
+            // A marker that another follows on its line puts that one where its later lines expect it.
+            let width = if level < count { indent.len() } else { 0 };
+            self.drawn.text.push_str(&format!("{:width$}", marker.take().as_ref().unwrap_or(indent)));
         }
         self.drawn.text.push_str(text);
     }

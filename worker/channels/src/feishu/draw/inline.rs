@@ -5,10 +5,8 @@ use comrak::Node;
 use comrak::nodes::NodeValue;
 
 use super::mention_tags;
-use crate::markdown::{Source, backticks};
+use crate::markdown::{DEEPEST, Source, backticks};
 
-/// Formatting that is nested deeper is dropped. The parser sets no limit of its own.
-const DEEPEST: usize = 16;
 const BREAK: &str = "<br>";
 
 #[derive(Default)]
@@ -83,8 +81,8 @@ impl Inline {
 
     /// In a path such as `C:\work\.cfg` the backslash is not meant as an escape.
     fn escaped(&mut self, sign: &str) {
-        let word = self.pending.chars().rev().take(256).take_while(|c| !c.is_whitespace());
-        if sign != "\\" && word.into_iter().any(|c| c == '\\') || sign == "." && self.pending.ends_with(':') {
+        let mut word = self.pending.chars().rev().take(256).take_while(|c| !c.is_whitespace());
+        if sign != "\\" && word.any(|c| c == '\\') || sign == "." && self.pending.ends_with(':') {
             self.pending.push('\\');
         }
         self.pending.push_str(sign);
@@ -256,7 +254,7 @@ fn accidental(delimiter: &str, node: Node<'_>, source: &Source) -> Option<&'stat
 }
 
 fn in_cell(node: Node<'_>) -> bool {
-    node.ancestors().any(|ancestor| matches!(ancestor.data().value, NodeValue::TableCell))
+    node.ancestors().take(DEEPEST + 1).any(|ancestor| matches!(ancestor.data().value, NodeValue::TableCell))
 }
 
 fn is_web(url: &str) -> bool {

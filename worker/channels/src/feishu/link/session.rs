@@ -137,3 +137,58 @@ fn click_answer(receipt: Option<Receipt>) -> Answer {
         None => toast("warning", text::click_is_slow()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use agentbot_model::MessageId;
+    use agentbot_model::control::LinkState;
+    use tokio::sync::{Semaphore, mpsc};
+
+    use super::*;
+
+    /// Tells when it begins and ends with an event, and ends only when it is let.
+    struct Slow {
+        steps: mpsc::UnboundedSender<(&'static str, Incoming)>,
+        permits: Semaphore,
+    }
+
+    #[async_trait::async_trait]
+    impl Inbox for Slow {
+        async fn receive(&self, event: Incoming) -> Receipt {
+            self.steps.send(("begun", event.clone())).unwrap();
+            self.permits.acquire().await.unwrap().forget();
+            self.steps.send(("stored", event)).unwrap();
+            Receipt::Taken
+        }
+
+        fn link_changed(&self, _: LinkState, _: Option<String>) {}
+
+        fn heard(&self) {}
+    }
+
+    #[tokio::test]
+    async fn events_begin_in_order_without_waiting_and_outlive_their_connection() {
+        let (steps, mut seen) = mpsc::unbounded_channel();
+        let inbox = Arc::new(Slow { steps, permits: Semaphore::new(0) });
+        let events = ["a", "b", "c"].map(|id| Incoming::Recalled(MessageId(id.to_owned())));
+        let mut receipts = events.clone().map(|event| hand_over(inbox.clone(), event));
+        assert_eq!(events.clone().map(|_| seen.try_recv().unwrap()), events.clone().map(|event| ("begun", event)));
+        assert_eq!(receipts.each_mut().map(FutureExt::now_or_never), [None, None, None]);
+        drop(receipts);
+        inbox.permits.add_permits(3);
+        for event in events {
+            assert_eq!(seen.recv().await, Some(("stored", event)));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_card_is_held_until_a_moment_after_its_last_click_is_answered() {
+        let (clicks, card) = (Clicks::default(), MessageId("om_card".to_owned()));
+        let (first, second) = (clicks.hold(&card), clicks.hold(&card));
+        assert!(clicks.is_settled(&MessageId("om_other".to_owned())));
+        drop(first);
+        second.answered();
+        assert_eq!(clicks.settled(&card).now_or_never(), None);
+        clicks.settled(&card).await;
+    }
+}
