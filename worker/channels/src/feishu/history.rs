@@ -2,7 +2,7 @@
 
 use agentbot_model::text::channel as text;
 use agentbot_model::{Conversation, MessageId};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -15,6 +15,8 @@ use crate::{Address, Message, Refusal, SendError};
 
 /// Of 50 messages each. Every page counts against the monthly quota.
 const MOST_PAGES: usize = 10;
+/// How far this computer's clock may be ahead of Feishu's without hiding a card that was sent.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Deserialize)]
 struct Page {
@@ -100,6 +102,7 @@ pub async fn find(api: &Api, to: &Address, key: &Key, since: Timestamp) -> Resul
         Route::Reply { thread, .. } => thread,
         Route::Direct { .. } => None,
     };
+    let since = since.checked_sub(CLOCK_SKEW).unwrap_or(since);
     let mut pages = Pages::new(api, &to.conversation.chat, thread, since)?;
     let mut all_legible = true;
     while let Some(page) = pages.next().await? {
