@@ -2,7 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
+mod console;
 mod main_job;
+mod server;
 
 /// A new installation of the binary under test.
 fn setup() -> agentbot_testkit::Setup {

@@ -30,7 +30,7 @@ mod server;
 mod tools;
 mod wait;
 
-pub use bot::{Bot, Process, Run, Setup, Signal};
+pub use bot::{Bot, Process, Run, Setup, Signal, is_alive};
 pub use feishu::Feishu;
 pub use gate::Gate;
 pub use model::{Model, Step};

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-pub use process::Process;
+pub use process::{Process, is_alive};
 pub use run::Run;
 pub use rustix::process::Signal;
 use serde_json::Value;

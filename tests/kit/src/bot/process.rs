@@ -26,12 +26,16 @@ pub(super) fn with_home(home: &Path) -> Vec<Process> {
     pids.filter(|&pid| has_home(pid, home)).map(|pid| Process { pid, args: strings(pid, "cmdline") }).collect()
 }
 
+/// A keeper has no environment, so its folder tells whose it is.
 pub(super) fn has_home(pid: u32, home: &Path) -> bool {
-    strings(pid, "environ").contains(&format!("HOME={}", home.display()))
+    match strings(pid, "cmdline").as_slice() {
+        [_, role, folder] if role == "keeper" => Path::new(folder).starts_with(home),
+        _ => strings(pid, "environ").contains(&format!("HOME={}", home.display())),
+    }
 }
 
 /// Whether it runs. One that is dying has lost its environment, but may still hold its locks and sockets.
-pub(super) fn is_alive(pid: u32) -> bool {
+pub fn is_alive(pid: u32) -> bool {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let mut stats = threads.filter_map(|thread| fs::read_to_string(thread.path().join("stat")).ok());
     stats.any(|stat| stat.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with(['Z', 'X'])))
