@@ -34,11 +34,11 @@ pub async fn fetch(cx: &Context, invocation: Invocation) -> Result<Reply, Failur
 
 pub fn print(reply: &Reply, format: Format) {
     match (format, &reply.shown, &reply.data) {
-        (Format::Json, _, Data::Task(task)) => output::json(task),
-        (Format::Json, _, Data::Tasks(tasks)) => output::json(tasks),
-        (Format::Json, _, Data::Accepted(accepted)) => output::json(accepted),
-        (Format::Json, _, Data::Traces(traces)) => output::json(traces),
         (Format::Json, _, Data::None) => output::json(&serde_json::json!({ "ok": true })),
+        (Format::Json, _, data) => {
+            let tagged = serde_json::to_value(data).unwrap_or_default();
+            output::json(&tagged.as_object().and_then(|variant| variant.values().next()));
+        }
         (Format::Text, Shown::Nothing, _) => {}
         (Format::Text, Shown::Receipt(receipt), _) => output::say(receipt),
         (Format::Text, Shown::View(view), data) => {
@@ -51,6 +51,6 @@ fn task_of(data: &Data) -> Option<TaskId> {
     match data {
         Data::Task(task) => Some(task.number),
         Data::Accepted(accepted) => Some(accepted.task),
-        Data::None | Data::Tasks(_) | Data::Traces(_) => None,
+        _ => None,
     }
 }

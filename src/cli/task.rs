@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use agentbot_model::command::{Continuation, Folder, TaskFilter};
+use agentbot_model::command::{Continuation, Folder, NewTask, TaskFilter};
 use agentbot_model::control::TaskStatus;
 use agentbot_model::text::cli as text;
 use agentbot_model::{Command, Decision, Failure, Invocation};
@@ -111,7 +111,7 @@ pub async fn run(cx: &Context, verb: Verb, format: Format) -> Result<ExitCode, F
         Verb::Current => Invocation { task: None, command: Command::Status },
         Verb::Status(which) => about(which, Command::Status)?,
         Verb::New(new) => new.invocation(caller),
-        Verb::Prompt(prompt) => return prompt.send(cx, caller, |text| Command::Prompt { text }, format).await,
+        Verb::Prompt(prompt) => return prompt.send(cx, caller, Command::say, format).await,
         Verb::Queue(prompt) => return prompt.send(cx, caller, |text| Command::Queue { text }, format).await,
         Verb::Watch(which) => return follow::watch(cx, about(which, Command::Status)?, format).await,
         Verb::Stop(which) => about(which, Command::Stop { turn: None })?,
@@ -162,7 +162,7 @@ impl New {
             None => Folder::Inherit,
         };
         let title = Some(self.words.join(" ")).filter(|title| !title.trim().is_empty());
-        Invocation { task: self.task, command: Command::New { title, folder, agent: self.agent } }
+        Invocation { task: self.task, command: Command::New(NewTask { title, folder, agent: self.agent }) }
     }
 }
 

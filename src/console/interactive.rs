@@ -95,7 +95,7 @@ impl Interactive<'_> {
         match self.session.activity {
             Activity::Working => page.live(self.session.turns.last().and_then(|&turn| self.feed.running(turn))),
             Activity::Approval(_) => page.text(&text::approval_keys(), style::WARNING),
-            Activity::Idle | Activity::Waiting => &mut page,
+            Activity::Idle | Activity::Waiting | Activity::Question(_) => &mut page,
         };
         self.editor.show_above_prompt(&page);
     }

@@ -1,7 +1,7 @@
 //! Views. Panels are drawn open and nothing is abridged, so an approval hides nothing.
 
 use agentbot_model::command::Continuation;
-use agentbot_model::{Block, Button, Command, Decision, TaskId, Tone, View, chat};
+use agentbot_model::{Block, Button, Command, Decision, Invocation, TaskId, Tone, View, chat};
 use anstyle::Style;
 
 use super::{Line, Page, style};
@@ -15,9 +15,9 @@ pub enum Typing {
 }
 
 impl Typing {
-    fn spell(self, command: &Command) -> Option<String> {
-        let Self::Shell(Some(task)) = self else { return chat::typed_form(command) };
-        Some(match command {
+    fn spell(self, invocation: &Invocation) -> Option<String> {
+        let Self::Shell(Some(task)) = self else { return chat::typed_form(invocation) };
+        Some(match invocation.command {
             Command::Decide { decision: Decision::Allow, .. } => format!("agentbot task approve {task}"),
             Command::Decide { decision: Decision::AllowForTask, .. } => {
                 format!("agentbot task approve {task} --for-task")
@@ -25,7 +25,7 @@ impl Typing {
             Command::Decide { decision: Decision::Deny, .. } => format!("agentbot task deny {task}"),
             Command::Stop { .. } => format!("agentbot task stop {task}"),
             Command::Continue { how: Continuation::Same, .. } => format!("agentbot task continue {task}"),
-            _ => return chat::typed_form(command),
+            _ => return chat::typed_form(invocation),
         })
     }
 }
@@ -63,8 +63,18 @@ impl Page {
             Block::Panel { title, blocks, .. } => {
                 page.text(title, style::BOLD).hanging(Line::spaces(2), |page| page.blocks(blocks, typing))
             }
+            Block::Form { questions, submit } => {
+                for question in questions {
+                    let options = (1..).zip(&question.options).map(|(number, option): (usize, _)| {
+                        let description = option.description.iter().map(|more| format!(": {more}"));
+                        (number.to_string(), description.fold(option.label.clone(), |label, more| label + &more))
+                    });
+                    page.text(&question.text, style::BOLD).fields(&options.collect::<Vec<_>>(), style::ACCENT);
+                }
+                page.blocks(&[Block::Buttons(vec![submit.clone()])], typing)
+            }
             Block::Buttons(buttons) => {
-                let field = |button: &Button| Some((typing.spell(&button.command)?, button.label.clone()));
+                let field = |button: &Button| Some((typing.spell(&button.invocation)?, button.label.clone()));
                 page.fields(&buttons.iter().filter_map(field).collect::<Vec<_>>(), style::ACCENT)
             }
         })
