@@ -1,9 +1,10 @@
-//! The agent's open requests for permission.
+//! The agent's open requests, and those for permission in particular.
 
 use agentbot_model::{ToolStatus, ToolUpdate, TurnEvent};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::questions::Questionnaire;
 use crate::rpc::{Id, Link};
 use crate::turn::Turn;
 use crate::{Report, RequestId};
@@ -29,10 +30,16 @@ pub enum Subject {
 #[derive(Serialize, Deserialize)]
 pub struct Ask {
     /// Our own name for it, as an agent may use an id again.
-    request: RequestId,
-    id: Id,
-    subject: Subject,
-    answers: Answers,
+    pub request: RequestId,
+    pub id: Id,
+    pub wanted: Wanted,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    Permission(Subject, Answers),
+    Answers(Questionnaire),
 }
 
 impl<P> Turn<P> {
@@ -50,13 +57,14 @@ impl<P> Turn<P> {
         let (Subject::Call(item) | Subject::Grant(item)) = &subject;
         let reason = reason.filter(|reason| !reason.trim().is_empty());
         self.report(Report::Asked { request: request.clone(), item: item.clone(), reason }, link);
-        self.asks.push(Ask { request, id, subject, answers });
+        self.asks.push(Ask { request, id, wanted: Wanted::Permission(subject, answers) });
     }
 
     pub fn answer<C>(&mut self, request: &RequestId, allow: bool, link: &mut Link<C>) {
-        if let Some(ask) = self.take_ask(|ask| ask.request == *request) {
-            link.respond(ask.id, if allow { &ask.answers.allow } else { &ask.answers.deny });
-            self.close(ask.subject, allow, link);
+        let ask = self.take_ask(|ask| ask.request == *request && matches!(ask.wanted, Wanted::Permission(..)));
+        if let Some(Ask { id, wanted: Wanted::Permission(subject, answers), .. }) = ask {
+            link.respond(id, if allow { &answers.allow } else { &answers.deny });
+            self.close(subject, allow, link);
         }
     }
 
@@ -69,7 +77,10 @@ impl<P> Turn<P> {
 
     pub fn cancel_ask<C>(&mut self, id: &Id, link: &mut Link<C>) {
         if let Some(ask) = self.take_ask(|ask| ask.id == *id) {
-            link.respond(ask.id.clone(), &ask.answers.cancel);
+            match &ask.wanted {
+                Wanted::Permission(_, answers) => link.respond(id.clone(), &answers.cancel),
+                Wanted::Answers(asked) => link.respond(id.clone(), &asked.cancelled()),
+            }
             self.withdraw(ask, link);
         }
     }
@@ -80,13 +91,15 @@ impl<P> Turn<P> {
         }
     }
 
-    fn take_ask(&mut self, wanted: impl Fn(&Ask) -> bool) -> Option<Ask> {
+    pub fn take_ask(&mut self, wanted: impl Fn(&Ask) -> bool) -> Option<Ask> {
         self.asks.iter().position(wanted).map(|at| self.asks.remove(at))
     }
 
     fn withdraw<C>(&mut self, ask: Ask, link: &mut Link<C>) {
         self.report(Report::Withdrawn { request: ask.request }, link);
-        self.close(ask.subject, false, link);
+        if let Wanted::Permission(subject, _) = ask.wanted {
+            self.close(subject, false, link);
+        }
     }
 
     fn close<C>(&mut self, subject: Subject, allowed: bool, link: &mut Link<C>) {

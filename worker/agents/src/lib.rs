@@ -5,9 +5,11 @@ mod app_server;
 mod approvals;
 mod fault;
 mod files;
+mod form;
 mod items;
 mod machine;
 mod orders;
+mod questions;
 mod rpc;
 mod shell;
 #[cfg(test)]

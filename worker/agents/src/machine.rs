@@ -1,9 +1,10 @@
 //! What the two protocols have in common: the handshake, the turns in hand and the routing of lines.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use agentbot_model::text::agent as text;
-use agentbot_model::{FaultKind, Finding, Outcome, TurnId};
+use agentbot_model::{FaultKind, Finding, Outcome, Query, StepId, TurnId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,8 @@ pub trait Dialect: Sized + Serialize + DeserializeOwned {
     /// Stops a turn whose prompt was sent.
     fn interrupt(&mut self, turn: &mut Turn<Self::Progress>, link: &mut Link<Self::Call>);
     fn probe(&mut self, turn: &mut Turn<Self::Progress>, link: &mut Link<Self::Call>);
+    /// Sees to it that exactly one finding follows.
+    fn query(&mut self, step: StepId, query: Query, turns: &mut Turns<Self::Progress>, link: &mut Link<Self::Call>);
 
     /// Whether the answer still matters after the turn that asked has ended.
     fn outlives_turn(call: &Self::Call) -> bool;
@@ -76,6 +79,8 @@ pub struct Machine<D: Dialect> {
     handshake: Handshake<D>,
     calls: Calls<D::Call>,
     turns: Turns<D::Progress>,
+    /// Those that wait for the handshake.
+    queries: Vec<(StepId, Query)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,7 +96,7 @@ impl<D: Dialect> Machine<D> {
     pub fn start(out: &mut Output) -> Self {
         let mut calls = Calls::new();
         let id = Link { calls: &mut calls, out }.send(&D::greeting());
-        Self { handshake: Handshake::Awaited(id), calls, turns: Turns(BTreeMap::new()) }
+        Self { handshake: Handshake::Awaited(id), calls, turns: Turns(BTreeMap::new()), queries: Vec::new() }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -122,8 +127,10 @@ impl<D: Dialect> Machine<D> {
                 (None, _) => {}
             },
             Order::Answer { request, allow } => turns.all().for_each(|turn| turn.answer(&request, allow, link)),
-            Order::Reply { .. } => {}
-            Order::Query { step, .. } => link.out.findings.push((step, Finding::Unsupported)),
+            Order::Reply { request, answers } => {
+                turns.all().for_each(|turn| turn.reply(&request, answers.as_ref(), link))
+            }
+            Order::Query { step, query } => self.inquire(step, query, out),
             Order::Probe { turn } => {
                 if let (Some(turn), Handshake::Done(dialect)) = (turns.0.get_mut(&turn), handshake) {
                     dialect.probe(turn, link);
@@ -139,6 +146,9 @@ impl<D: Dialect> Machine<D> {
             (Incoming::Response { id, reply }, Handshake::Awaited(awaited)) if id == *awaited => {
                 self.handshake = D::greeted(reply, link).map_or_else(Handshake::Failed, Handshake::Done);
                 self.turns.all().for_each(|turn| self.handshake.begin(turn, link));
+                for (step, query) in std::mem::take(&mut self.queries) {
+                    self.inquire(step, query, out);
+                }
             }
             (Incoming::Response { id, reply }, Handshake::Done(dialect)) => {
                 if let Some(awaited) = link.calls.take(id) {
@@ -170,10 +180,24 @@ impl<D: Dialect> Machine<D> {
         let turn = self.turns.0.entry(start.turn).or_insert(Turn::new(start));
         if taken {
             turn.fail(FaultKind::SessionBusy, text::session_in_use(), link);
-        } else if turn.cwd.to_str().is_none() {
-            turn.fail(FaultKind::Other, text::folder_not_unicode(turn.cwd.display()), link);
+        } else if let Some(cause) = unspeakable(&turn.cwd).or_else(|| unspeakable(&turn.spool)) {
+            turn.fail(FaultKind::Other, cause, link);
         } else {
             self.handshake.begin(turn, link);
+        }
+    }
+
+    fn inquire(&mut self, step: StepId, query: Query, out: &mut Output) {
+        let link = &mut Link { calls: &mut self.calls, out };
+        if let Query::Choices { cwd, .. } | Query::Fork { cwd, .. } = &query
+            && let Some(cause) = unspeakable(cwd)
+        {
+            return link.found(step, Finding::Failed(cause));
+        }
+        match &mut self.handshake {
+            Handshake::Awaited(_) => self.queries.push((step, query)),
+            Handshake::Done(dialect) => dialect.query(step, query, &mut self.turns, link),
+            Handshake::Failed(message) => link.found(step, Finding::Failed(message.clone())),
         }
     }
 
@@ -182,6 +206,11 @@ impl<D: Dialect> Machine<D> {
             self.calls.release(id, D::outlives_turn);
         }
     }
+}
+
+/// Why a folder cannot be named in JSON, if it cannot.
+fn unspeakable(folder: &Path) -> Option<String> {
+    folder.to_str().is_none().then(|| text::folder_not_unicode(folder.display()))
 }
 
 impl<D: Dialect> Handshake<D> {

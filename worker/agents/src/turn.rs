@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::approvals::Ask;
 use crate::items::Items;
 use crate::rpc::Link;
-use crate::{Input, Report, Session, Start};
+use crate::{Image, Input, Report, Session, Start};
 
 #[derive(Serialize, Deserialize)]
 pub struct Turn<P> {
@@ -17,8 +17,11 @@ pub struct Turn<P> {
     pub session: Session,
     pub cwd: PathBuf,
     pub settings: Settings,
-    /// Held only until it is sent.
-    input: Option<Input>,
+    pub spool: PathBuf,
+    /// Held only until it is sent, as are the images and the title.
+    pub input: Option<Input>,
+    pub images: Vec<Image>,
+    pub title: Option<String>,
     pub stopping: bool,
     /// Those not yet reported.
     pub steers: Vec<Steer>,
@@ -36,13 +39,16 @@ pub struct Steer {
 }
 
 impl<P: Default> Turn<P> {
-    pub fn new(Start { turn, session, cwd, settings, input, .. }: Start) -> Self {
+    pub fn new(Start { turn, session, cwd, settings, input, images, title, spool }: Start) -> Self {
         Self {
             id: turn,
             session,
             cwd,
             settings,
+            spool,
             input: Some(input),
+            images,
+            title,
             stopping: false,
             steers: Vec::new(),
             asks: Vec::new(),

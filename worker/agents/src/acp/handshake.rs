@@ -3,7 +3,9 @@
 use agentbot_model::text::agent as text;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::commands::Compaction;
 use crate::rpc::{CLIENT, ClientInfo, Maybe, Reply, methods};
 
 const VERSION: u64 = 1;
@@ -14,19 +16,19 @@ pub struct Abilities {
     pub load: bool,
     pub fork: bool,
     pub steer: bool,
+    pub list: bool,
+    pub close: bool,
+    pub title: bool,
+    pub images: bool,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Initialize {
     protocol_version: u64,
-    client_capabilities: NoCapabilities,
+    client_capabilities: Value,
     client_info: ClientInfo,
 }
-
-/// Agents then use file and shell tools of their own.
-#[derive(Serialize)]
-struct NoCapabilities {}
 
 methods! {
     Initialize => "initialize",
@@ -37,6 +39,7 @@ methods! {
 struct Agent {
     protocol_version: u64,
     agent_capabilities: Option<Capabilities>,
+    agent_info: Option<Maybe<Info>>,
     #[serde(rename = "_meta")]
     meta: Option<Maybe<Meta>>,
 }
@@ -46,12 +49,26 @@ struct Agent {
 struct Capabilities {
     load_session: Option<bool>,
     session_capabilities: Option<SessionCapabilities>,
+    prompt_capabilities: Option<PromptCapabilities>,
+}
+
+#[derive(Deserialize)]
+struct PromptCapabilities {
+    image: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    name: String,
 }
 
 #[derive(Default, Deserialize)]
 struct SessionCapabilities {
     resume: Option<IgnoredAny>,
     fork: Option<IgnoredAny>,
+    list: Option<IgnoredAny>,
+    close: Option<IgnoredAny>,
+    title: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -65,20 +82,28 @@ struct Steering {
 }
 
 pub fn greeting() -> Initialize {
-    Initialize { protocol_version: VERSION, client_capabilities: NoCapabilities {}, client_info: CLIENT }
+    // Offered no files and no terminal, agents use tools of their own.
+    let client_capabilities = json!({"elicitation": {"form": {}}});
+    Initialize { protocol_version: VERSION, client_capabilities, client_info: CLIENT }
 }
 
-pub fn greeted(reply: Reply) -> Result<Abilities, String> {
+pub fn greeted(reply: Reply) -> Result<(Abilities, Compaction), String> {
     let agent: Agent = reply.parse().map_err(|error| text::handshake_failed(error.cause()))?;
     if agent.protocol_version != VERSION {
         return Err(text::wrong_acp_version(agent.protocol_version));
     }
     let capabilities = agent.agent_capabilities.unwrap_or_default();
     let sessions = capabilities.session_capabilities.unwrap_or_default();
-    Ok(Abilities {
+    let abilities = Abilities {
         resume: sessions.resume.is_some(),
         load: capabilities.load_session == Some(true),
         fork: sessions.fork.is_some(),
         steer: agent.meta.and_then(Maybe::known).is_some_and(|meta| meta.steering.supported),
-    })
+        list: sessions.list.is_some(),
+        close: sessions.close.is_some(),
+        title: sessions.title.is_some(),
+        images: capabilities.prompt_capabilities.is_some_and(|prompts| prompts.image == Some(true)),
+    };
+    let name = agent.agent_info.and_then(Maybe::known).map(|info| info.name).unwrap_or_default();
+    Ok((abilities, Compaction::of(&name)))
 }

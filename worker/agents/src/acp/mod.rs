@@ -1,8 +1,10 @@
 //! Version 1 of the Agent Client Protocol.
 
+mod commands;
 mod handshake;
 mod permissions;
 mod prompts;
+mod queries;
 mod sessions;
 mod settings;
 mod tools;
@@ -11,14 +13,16 @@ mod updates;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use agentbot_model::{InboxId, Outcome};
+use agentbot_model::text::agent as text;
+use agentbot_model::{FaultKind, InboxId, Outcome, Query, StepId};
 use serde::{Deserialize, Serialize};
 
+use self::commands::Compaction;
 use self::handshake::Abilities;
-use self::settings::{Change, Knobs};
+use self::settings::{Change, Knobs, Models};
 use crate::machine::{self, Dialect};
 use crate::rpc::{self, Body, Id, Method, Refusal, Reply};
-use crate::{Session, turn};
+use crate::{Input, Session, turn};
 
 type Turn = turn::Turn<Progress>;
 type Turns = machine::Turns<Progress>;
@@ -29,12 +33,17 @@ pub struct Acp {
     abilities: Abilities,
     /// The sessions that are open in this process.
     loaded: BTreeMap<String, Loaded>,
+    compaction: Compaction,
+    models: Models,
+    waiting: Vec<queries::Waiting>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Loaded {
     cwd: PathBuf,
     knobs: Knobs,
+    /// The last that we gave it.
+    title: Option<String>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -44,6 +53,7 @@ pub enum Call {
     Set(Change),
     Prompt,
     Steer(InboxId),
+    Query(StepId, Box<queries::Inquiry>),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -53,6 +63,8 @@ pub struct Progress {
     stream: Option<updates::Stream>,
     /// How the prompt ended, while the fate of a steer is still awaited.
     outcome: Option<Outcome>,
+    compacting: bool,
+    awaits_commands: bool,
 }
 
 impl Dialect for Acp {
@@ -64,11 +76,16 @@ impl Dialect for Acp {
     }
 
     fn greeted(reply: Reply, _: &mut Link) -> Result<Self, String> {
-        Ok(Self { abilities: handshake::greeted(reply)?, loaded: BTreeMap::new() })
+        let (abilities, compaction) = handshake::greeted(reply)?;
+        Ok(Self { abilities, loaded: BTreeMap::new(), compaction, models: Models::default(), waiting: Vec::new() })
     }
 
     fn begin(&mut self, turn: &mut Turn, link: &mut Link) {
-        self.open(turn, link);
+        turn.progress.compacting = turn.input == Some(Input::Compact);
+        match turn.input {
+            Some(Input::Goal { .. }) => turn.fail(FaultKind::Other, text::no_goals(), link),
+            _ => self.open(turn, link),
+        }
     }
 
     fn steer(&mut self, turn: &mut Turn, link: &mut Link) {
@@ -80,7 +97,15 @@ impl Dialect for Acp {
     }
 
     /// The prompt's response is the only end that ACP knows, and it cannot be asked for.
-    fn probe(&mut self, _: &mut Turn, _: &mut Link) {}
+    fn probe(&mut self, turn: &mut Turn, link: &mut Link) {
+        if turn.progress.awaits_commands {
+            commands::give_up(turn, link);
+        }
+    }
+
+    fn query(&mut self, step: StepId, query: Query, _: &mut Turns, link: &mut Link) {
+        self.inquire(step, query, link);
+    }
 
     /// A second load beside the first would have its replay taken for the next turn's words.
     fn outlives_turn(call: &Call) -> bool {
@@ -90,6 +115,7 @@ impl Dialect for Acp {
     fn answered(&mut self, call: Call, reply: Reply, turn: Option<&mut Turn>, link: &mut Link) {
         match (call, turn) {
             (Call::Open { session, cwd }, turn) => self.opened(session, cwd, reply, turn, link),
+            (Call::Query(step, inquiry), _) => self.query_answered(step, *inquiry, reply, link),
             (Call::Set(change), Some(turn)) => self.knob_answered(change, reply, turn, link),
             (Call::Prompt, Some(turn)) => prompts::answered(reply, turn, link),
             (Call::Steer(prompt), Some(turn)) => self.steer_answered(prompt, reply, turn, link),
@@ -115,6 +141,7 @@ impl Dialect for Acp {
     ) -> Result<(), Refusal> {
         match method {
             "session/request_permission" => permissions::requested(id, params, turns, link),
+            "elicitation/create" => permissions::elicited(id, params, turns, link),
             _ => Err(Refusal::Unsupported),
         }
     }

@@ -1,4 +1,4 @@
-//! `session/request_permission`.
+//! `session/request_permission` and `elicitation/create`.
 
 use agent_client_protocol_schema::v1::ToolCallUpdate;
 use agentbot_model::text::agent as text;
@@ -7,6 +7,8 @@ use serde_json::json;
 
 use super::{Link, Turns, tools};
 use crate::approvals::{Answers, Subject};
+use crate::form::Form;
+use crate::questions::Questionnaire;
 use crate::rpc::{Body, Id, Refusal};
 
 #[derive(Deserialize)]
@@ -28,6 +30,12 @@ struct Choice {
 #[serde(rename_all = "camelCase")]
 struct Withdrawal {
     request_id: Id,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scope {
+    session_id: String,
 }
 
 pub fn requested(id: Id, params: Body, turns: &mut Turns, link: &mut Link) -> Result<(), Refusal> {
@@ -52,6 +60,16 @@ pub fn requested(id: Id, params: Body, turns: &mut Turns, link: &mut Link) -> Re
             link.respond(id, &deny);
             turn.notice(text::no_single_grant(), link);
         }
+    }
+    Ok(())
+}
+
+pub fn elicited(id: Id, params: Body, turns: &mut Turns, link: &mut Link) -> Result<(), Refusal> {
+    let form = Form::parse(params)?;
+    let turn = params.parse().and_then(|Scope { session_id }| turns.in_session(&session_id));
+    let turn = turn.filter(|turn| turn.is_sent()).ok_or(Refusal::NoTurn)?;
+    if !turn.is_asked(&id) {
+        turn.question(id, Questionnaire::Form(form), None, link);
     }
     Ok(())
 }

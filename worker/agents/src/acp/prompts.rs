@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Acp, Call, Link, Turn};
-use crate::rpc::{Error, Part, Reply, methods};
+use crate::rpc::{Error, Part, Reply, methods, parts};
 use crate::{Input, fault};
 
 pub const LOGIN_REQUIRED: i64 = -32000;
@@ -15,7 +15,7 @@ pub const LOGIN_REQUIRED: i64 = -32000;
 #[serde(rename_all = "camelCase")]
 struct Prompt<'a> {
     session_id: &'a str,
-    prompt: [Part<'a>; 1],
+    prompt: Vec<Part<'a>>,
 }
 
 #[derive(Serialize)]
@@ -58,19 +58,28 @@ struct ErrorData {
 
 impl Acp {
     pub(super) fn send_prompt(&mut self, turn: &mut Turn, link: &mut Link) {
-        let model = turn.session().and_then(|id| self.loaded.get(id)?.knobs.model());
-        if let (Some(Input::Prompt(text) | Input::Again(text)), Some(session_id)) =
-            (turn.take_input(model, link), turn.session())
-        {
-            link.call(turn.id, Call::Prompt, &Prompt { session_id, prompt: [Part::Text { text: &text }] });
-            self.send_steers(turn, link);
+        let text = match &turn.input {
+            Some(Input::Prompt(text) | Input::Again(text)) => Some(text.clone()),
+            Some(Input::Compact) => self.compacting_prompt(turn, link),
+            Some(Input::Goal { .. }) | None => None,
+        };
+        let (Some(text), Some(id)) = (text, turn.session().map(str::to_owned)) else { return };
+        turn.take_input(self.loaded.get(&id).and_then(|loaded| loaded.knobs.model()), link);
+        let mut images = std::mem::take(&mut turn.images);
+        if !self.abilities.images && !images.is_empty() {
+            images.clear();
+            turn.notice(text::images_not_sent(), link);
         }
+        let images = images.iter().map(|image| Part::Image { mime_type: &image.mime, data: &image.base64 });
+        link.call(turn.id, Call::Prompt, &Prompt { session_id: &id, prompt: parts(&text, images) });
+        self.send_title(&id, turn.title.take(), link);
+        self.send_steers(turn, link);
     }
 
     /// A second prompt is no way to steer: each agent does something else with it, and none says
     /// whether the model saw it.
     pub(super) fn send_steers(&mut self, turn: &mut Turn, link: &mut Link) {
-        let can_steer = self.abilities.steer && turn.progress.outcome.is_none();
+        let can_steer = self.abilities.steer && turn.progress.outcome.is_none() && !turn.progress.compacting;
         if can_steer && !turn.is_sent() {
             return;
         }
@@ -79,7 +88,7 @@ impl Acp {
                 Some(session_id) => {
                     // Otherwise a steer that comes too late starts a turn whose end is never told.
                     let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
-                    let steer = Steer { prompt: Prompt { session_id, prompt: [Part::Text { text: &text }] }, meta };
+                    let steer = Steer { prompt: Prompt { session_id, prompt: parts(&text, []) }, meta };
                     link.call(turn.id, Call::Steer(prompt), &steer);
                 }
                 None => turn.steered(prompt, false, link),

@@ -1,7 +1,7 @@
 //! Brings a session's model, reasoning effort and mode in line with the turn's settings.
 
 use agentbot_model::text::agent as text;
-use agentbot_model::{FaultKind, PermissionMode, Settings};
+use agentbot_model::{Choices, FaultKind, ModelChoice, PermissionMode, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::{Acp, Call, Link, Loaded, Turn};
@@ -45,9 +45,20 @@ pub struct Knobs {
     model: Option<Setting>,
     effort: Option<Setting>,
     mode: Option<Setting>,
+    /// Those of the session's model.
+    efforts: Vec<String>,
 }
 
-/// Lists of choices can be long, so only the one that we want is kept.
+/// The agent's latest list of models. It can be long, and an open session cannot be asked for it
+/// again, so it is kept once for all sessions.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Models {
+    ids: Vec<String>,
+    /// The one that a new session has.
+    pub default: Option<String>,
+}
+
+/// Of its choices, only the one that we want is kept.
 #[derive(Default, Serialize, Deserialize)]
 struct Setting {
     /// The id of its config option. Without one it has a method of its own.
@@ -137,10 +148,32 @@ impl Knobs {
         self.mode.get_or_insert_default().current = Some(mode);
     }
 
-    pub fn learn(&mut self, offer: Offer, settings: Option<&Settings>) {
+    /// An agent tells only the efforts of the session's model, which are given for every model.
+    pub fn choices(&self, models: &Models, settings: &Settings) -> Choices {
+        let in_force = |setting: &Option<Setting>, asked: &Option<String>| {
+            let setting = setting.as_ref()?;
+            asked.as_deref().map(|name| setting.id_of(name).to_owned()).or_else(|| setting.current.clone())
+        };
+        let choice = |id: &String| ModelChoice {
+            id: id.clone(),
+            is_default: models.default.as_ref() == Some(id),
+            efforts: self.efforts.clone(),
+        };
+        Choices {
+            models: models.ids.iter().map(choice).collect(),
+            model: in_force(&self.model, &settings.model),
+            effort: in_force(&self.effort, &settings.reasoning_effort),
+            ..Choices::default()
+        }
+    }
+
+    pub fn learn(&mut self, offer: Offer, settings: Option<&Settings>, models: &mut Models) {
+        if offer.config_options.is_some() {
+            self.efforts.clear();
+        }
         let older = [(Knob::Mode, offer.modes), (Knob::Model, offer.models.and_then(Maybe::known))];
         for (knob, list) in older.into_iter().filter_map(|(knob, list)| Some((knob, list?))) {
-            self.learn_one(knob, None, list, settings);
+            self.learn_one(knob, None, list, settings, models);
         }
         for option in offer.config_options.into_iter().flatten().filter_map(Maybe::known) {
             let knob = match option.category.as_deref().unwrap_or(&option.id) {
@@ -149,15 +182,28 @@ impl Knobs {
                 "mode" => Knob::Mode,
                 _ => continue,
             };
-            self.learn_one(knob, Some(option.id), option.list, settings);
+            self.learn_one(knob, Some(option.id), option.list, settings, models);
         }
     }
 
-    fn learn_one(&mut self, knob: Knob, option: Option<String>, list: List, settings: Option<&Settings>) {
+    fn learn_one(
+        &mut self,
+        knob: Knob,
+        option: Option<String>,
+        list: List,
+        settings: Option<&Settings>,
+        models: &mut Models,
+    ) {
         let choices = Vec::from_iter(list.options.into_iter().filter_map(Maybe::known).flat_map(|entry| match entry {
             Entry::Group { options } => options,
             Entry::One(choice) => vec![choice],
         }));
+        let ids = choices.iter().map(|choice| choice.id.clone());
+        match knob {
+            Knob::Model => models.ids = ids.collect(),
+            Knob::Effort => self.efforts = ids.collect(),
+            Knob::Mode => {}
+        }
         let wanted = match (knob, settings.and_then(|settings| asked_for(knob, settings))) {
             (Knob::Mode, _) => ASKING.iter().find_map(|name| choices.iter().find(|mode| plain(&mode.id) == *name)),
             (_, Some(name)) if choices.iter().all(|choice| choice.id != name) => {
@@ -185,12 +231,16 @@ impl Knobs {
         }
         let Some(name) = asked_for(knob, settings) else { return Ok(None) };
         let setting = self.get(knob).as_ref().ok_or_else(text::no_such_setting)?;
-        let id = setting.wanted.as_ref().filter(|choice| choice.name == name).map_or(name, |choice| &choice.id);
+        let id = setting.id_of(name);
         Ok((setting.current.as_deref() != Some(id)).then(|| id.to_owned()))
     }
 }
 
 impl Setting {
+    fn id_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.wanted.as_ref().filter(|choice| choice.name == name).map_or(name, |choice| &choice.id)
+    }
+
     /// A mode that we do not know is kept only if the agent has none that is known to ask.
     fn change_to_asking(&self) -> Result<Option<String>, String> {
         let current = self.current.as_deref().map(plain).unwrap_or_default();
@@ -232,7 +282,7 @@ impl Acp {
         match reply.parse::<Maybe<Offer>>() {
             Ok(offer) => {
                 knobs.get(knob).get_or_insert_default().current = Some(to);
-                knobs.learn(offer.known().unwrap_or_default(), Some(&turn.settings));
+                knobs.learn(offer.known().unwrap_or_default(), Some(&turn.settings), &mut self.models);
             }
             Err(error) => {
                 knobs.get(knob).get_or_insert_default().current = from;

@@ -4,6 +4,7 @@ use agent_client_protocol_schema::v1::{ContentBlock, PlanEntryStatus, ToolCallUp
 use agentbot_model::{Change, PlanStatus, PlanStep, TurnEvent};
 use serde::{Deserialize, Serialize};
 
+use super::commands::Command;
 use super::settings::Offer;
 use super::{Acp, Link, Turn, Turns, tools};
 use crate::fault;
@@ -44,6 +45,10 @@ enum Update {
     },
     #[serde(rename = "config_option_update")]
     Options(Offer),
+    #[serde(rename = "available_commands_update")]
+    Commands {
+        available_commands: Vec<Maybe<Command>>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -78,11 +83,15 @@ enum Voice {
 impl Acp {
     pub(super) fn take_update(&mut self, notification: Notification, turns: &mut Turns, link: &mut Link) -> Option<()> {
         let Notification { session_id, update } = notification;
+        if let Update::Commands { available_commands } = update {
+            self.take_commands(available_commands, turns, link);
+            return Some(());
+        }
         let turn = turns.in_session(&session_id);
         let knobs = &mut self.loaded.get_mut(&session_id)?.knobs;
         match (update, turn) {
             (Update::Mode { current_mode_id }, _) => knobs.mode_changed(current_mode_id),
-            (Update::Options(offer), turn) => knobs.learn(offer, turn.map(|turn| &turn.settings)),
+            (Update::Options(offer), turn) => knobs.learn(offer, turn.map(|turn| &turn.settings), &mut self.models),
             (update, turn) => show(update, turn.filter(|turn| turn.is_sent())?, link),
         }
         Some(())
@@ -98,7 +107,7 @@ fn show(update: Update, turn: &mut Turn, link: &mut Link) {
         Update::Plan { entries } => turn.emit(TurnEvent::Plan(entries.into_iter().map(plan_step).collect()), link),
         Update::Usage { used, size } => turn.emit(TurnEvent::Context { used, size: size.filter(|n| *n > 0) }, link),
         Update::Notice { title, description } => turn.notice(fault::cause(&title, description.as_deref()), link),
-        Update::Mode { .. } | Update::Options(_) => {}
+        Update::Mode { .. } | Update::Options(_) | Update::Commands { .. } => {}
     }
 }
 

@@ -1,16 +1,18 @@
-//! The app-server's requests for permission.
+//! The app-server's requests for permission, and its questions.
 
 use std::path::PathBuf;
 
 use agentbot_model::text::agent as text;
-use agentbot_model::{ToolKind, ToolUpdate, TurnEvent};
+use agentbot_model::{Question, QuestionOption, ToolKind, ToolUpdate, TurnEvent};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::notifications::Address;
 use super::{AppServer, Link, Source, Turn, Turns, items};
 use crate::approvals::{Answers, Subject};
+use crate::form::{self, Form};
 use crate::items::fresh_name;
+use crate::questions::Questionnaire;
 use crate::rpc::{Body, Id, Refusal};
 
 enum Request {
@@ -18,6 +20,7 @@ enum Request {
     Patch(Patch),
     Permissions(Permissions),
     McpTool(Elicitation),
+    Questions(Questionnaire),
 }
 
 #[derive(Deserialize)]
@@ -68,6 +71,29 @@ struct ElicitationMeta {
     tool_params: Option<Value>,
 }
 
+#[derive(Deserialize)]
+struct UserInput {
+    questions: Vec<Asked>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Asked {
+    id: String,
+    question: String,
+    options: Option<Vec<QuestionOption>>,
+    #[serde(default)]
+    is_other: bool,
+    #[serde(default)]
+    is_secret: bool,
+}
+
+impl From<Asked> for Question {
+    fn from(Asked { id, question: text, options, is_other: other, is_secret: secret }: Asked) -> Self {
+        Self { id, text, options: options.unwrap_or_default(), multiple: false, other, required: false, secret }
+    }
+}
+
 impl Request {
     fn parse(method: &str, params: Body) -> Result<Self, Refusal> {
         let request = match method {
@@ -75,9 +101,14 @@ impl Request {
             "item/fileChange/requestApproval" => params.parse().map(Self::Patch),
             "item/permissions/requestApproval" => params.parse().map(Self::Permissions),
             "mcpServer/elicitation/request" => match params.parse::<Elicitation>() {
-                Some(form) if !form.is_tool_approval() => return Err(Refusal::Unsupported),
-                approval => approval.map(Self::McpTool),
+                Some(approval) if approval.is_tool_approval() => Some(Self::McpTool(approval)),
+                _ => Some(Self::Questions(Questionnaire::Form(Form::parse(params)?))),
             },
+            "item/tool/requestUserInput" => {
+                let input = params.parse::<UserInput>().filter(|input| !input.questions.is_empty());
+                let questions = input.map(|input| input.questions.into_iter().map(Question::from).collect());
+                questions.map(Questionnaire::Plain).map(Self::Questions)
+            }
             _ => return Err(Refusal::Unsupported),
         };
         request.ok_or(Refusal::Unreadable)
@@ -106,6 +137,10 @@ impl AppServer {
             return Ok(());
         }
         let (subject, reason, answers) = match request {
+            Request::Questions(asked) => {
+                turn.question(id, asked, None, link);
+                return Ok(());
+            }
             Request::Command(command) => (show_command(&command, &source, turn, link)?, command.reason, decisions()),
             Request::Patch(patch) => (shown_patch(&source.key(&patch.item_id), turn, link)?, patch.reason, decisions()),
             Request::Permissions(Permissions { permissions, reason }) => {
@@ -118,8 +153,8 @@ impl AppServer {
             Request::McpTool(Elicitation { server_name, message, meta }) => {
                 let answers = Answers {
                     allow: json!({"action": "accept", "content": {}}),
-                    deny: json!({"action": "decline"}),
-                    cancel: json!({"action": "cancel"}),
+                    deny: form::unfilled("decline"),
+                    cancel: form::unfilled("cancel"),
                 };
                 let input = json!({"server": server_name, "arguments": meta.and_then(|meta| meta.tool_params)});
                 (show_grant(items::titled(ToolKind::Other, message, Some(input)), turn, link), None, answers)

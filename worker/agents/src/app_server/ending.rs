@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use agentbot_model::{Outcome, Role};
 use serde::{Deserialize, Serialize};
 
-use super::threads::{Described, ThreadStatus};
-use super::{AppServer, Call, Link, Phase, Turn, items};
+use super::threads::{Described, ThreadStatus, on_thread};
+use super::{AppServer, Call, Link, Phase, Turn, goals, items};
 use crate::Report;
 use crate::rpc::{Reply, methods};
 
@@ -15,12 +15,6 @@ use crate::rpc::{Reply, methods};
 struct Interrupt<'a> {
     thread_id: &'a str,
     turn_id: &'a str,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ListCommands<'a> {
-    thread_id: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -41,36 +35,25 @@ struct Terminate<'a> {
     process_id: &'a str,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Clean<'a> {
-    thread_id: &'a str,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ReadThread<'a> {
-    thread_id: &'a str,
-}
-
 methods! {
     Interrupt<'_> => "turn/interrupt",
-    ListCommands<'_> => "thread/backgroundTerminals/list",
     Terminate<'_> => "thread/backgroundTerminals/terminate",
-    Clean<'_> => "thread/backgroundTerminals/clean",
-    ReadThread<'_> => "thread/read",
+}
+
+pub fn interrupt(thread_id: &str, turn_id: &str, link: &mut Link) {
+    link.send(&Interrupt { thread_id, turn_id });
 }
 
 pub fn probe(turn: &Turn, link: &mut Link) {
-    if let (Phase::Running, Some(thread_id)) = (&turn.progress.phase, turn.session()) {
-        link.call(turn.id, Call::Probe, &ReadThread { thread_id });
+    if let (Phase::Running | Phase::Between { .. }, Some(id)) = (&turn.progress.phase, turn.session()) {
+        link.call(turn.id, Call::Probe(turn.progress.id.clone()), &on_thread("thread/read", id));
     }
 }
 
 impl AppServer {
     /// The agent's own turn is over.
     pub(super) fn finish(&mut self, outcome: Outcome, turn: &mut Turn, link: &mut Link) {
-        if !matches!(turn.progress.phase, Phase::Starting | Phase::Running) {
+        if matches!(turn.progress.phase, Phase::Stopped | Phase::Cleaning(_)) {
             return;
         }
         for key in std::mem::take(&mut turn.progress.unfinished) {
@@ -84,9 +67,10 @@ impl AppServer {
             turn.stopping = true;
             turn.progress.phase = Phase::Stopped;
             turn.cancel_asks(link);
+            goals::pause(turn, link);
             self.press_stop(turn, link);
         } else {
-            self.end(outcome, turn, link);
+            self.after_turn(outcome, turn, link);
         }
     }
 
@@ -102,12 +86,13 @@ impl AppServer {
             let Some(Some(turn_id)) = self.busy.get(thread_id) else { continue };
             any_runs = true;
             if turn.progress.interrupted.insert(turn_id.clone()) {
-                link.send(&Interrupt { thread_id, turn_id });
+                interrupt(thread_id, turn_id, link);
             }
         }
         if turn.progress.phase == Phase::Stopped && !any_runs {
             for thread_id in &threads {
-                link.call(turn.id, Call::ListCommands(thread_id.clone()), &ListCommands { thread_id });
+                let list = on_thread("thread/backgroundTerminals/list", thread_id);
+                link.call(turn.id, Call::ListCommands(thread_id.clone()), &list);
             }
             turn.progress.phase = Phase::Cleaning(threads.len());
         }
@@ -120,7 +105,7 @@ impl AppServer {
         for Command { process_id } in &commands {
             link.call(turn.id, Call::EndCommands, &Terminate { thread_id, process_id });
         }
-        link.call(turn.id, Call::EndCommands, &Clean { thread_id });
+        link.call(turn.id, Call::EndCommands, &on_thread("thread/backgroundTerminals/clean", thread_id));
         self.cleaned(commands.len() + 1, turn, link);
     }
 
@@ -135,9 +120,17 @@ impl AppServer {
         }
     }
 
-    pub(super) fn probed(&mut self, reply: Reply, turn: &mut Turn, link: &mut Link) {
-        let Ok(Described { thread, .. }) = reply.parse() else { return };
+    pub(super) fn probed(&mut self, id: Option<String>, reply: Reply, turn: &mut Turn, link: &mut Link) {
+        let (Ok(Described { thread, .. }), true) = (reply.parse(), id == turn.progress.id) else { return };
+        // The thread is idle for a moment between any two turns of a goal, so it is asked twice.
+        if let Phase::Between { probed } = &mut turn.progress.phase {
+            return match std::mem::replace(probed, true) {
+                true if thread.status != Some(ThreadStatus::Active) => self.halt(Outcome::Completed, turn, link),
+                _ => turn.report(Report::Settling, link),
+            };
+        }
         let outcome = match thread.status {
+            _ if turn.progress.phase != Phase::Running => return,
             Some(ThreadStatus::Idle | ThreadStatus::NotLoaded) if turn.progress.fault.is_none() => Outcome::Completed,
             Some(ThreadStatus::Idle | ThreadStatus::NotLoaded | ThreadStatus::SystemError) => turn.progress.failure(),
             Some(ThreadStatus::Active) if turn.progress.closing.is_some() => {
@@ -155,7 +148,8 @@ impl AppServer {
         sub_agents.map(|(thread, _)| thread.as_str()).chain(turn.session()).map(str::to_owned).collect()
     }
 
-    fn end(&mut self, outcome: Outcome, turn: &mut Turn, link: &mut Link) {
+    pub(super) fn end(&mut self, outcome: Outcome, turn: &mut Turn, link: &mut Link) {
+        self.close_chain(turn, link);
         self.sub_agents.retain(|thread, root| Some(root.as_str()) != turn.session() || self.busy.contains_key(thread));
         turn.end(outcome, link);
     }

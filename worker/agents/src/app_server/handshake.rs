@@ -25,8 +25,6 @@ const UNUSED_NOTIFICATIONS: &[&str] = &[
     "mcpServer/startupStatus/updated",
     "remoteControl/status/changed",
     "skills/changed",
-    "thread/goal/cleared",
-    "thread/goal/updated",
     "thread/name/updated",
     "thread/readState/changed",
     "thread/settings/updated",

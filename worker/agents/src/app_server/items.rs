@@ -7,7 +7,7 @@ use agentbot_model::{Change, FileChange, FileChangeKind, Role, ToolKind, ToolSta
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{AppServer, Closing, Link, Source, Turn};
+use super::{AppServer, Closing, Link, Source, Turn, Work};
 use crate::{Report, files, shell};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +87,9 @@ enum Tool {
         path: PathBuf,
     },
     ImageGeneration,
+    /// One that the turn was started for.
+    #[serde(skip)]
+    Compaction,
 }
 
 #[derive(Deserialize)]
@@ -153,6 +156,9 @@ impl AppServer {
                 }
                 turn.items.finish(&id);
             }
+            (Content::ContextCompaction, _) if turn.progress.work == Work::Compaction => {
+                tool_changed(&id, Tool::Compaction, None, stage, turn, link);
+            }
             (Content::ContextCompaction, Stage::Completed) => turn.notice(text::compacted(), link),
             (Content::UserMessage { .. } | Content::Reasoning { .. } | Content::ContextCompaction, Stage::Started) => {}
         }
@@ -197,7 +203,9 @@ fn message_completed(key: &str, text: String, role: Option<Role>, turn: &mut Tur
     turn.progress.unfinished.remove(key);
     turn.emit(TurnEvent::Message { item: item.clone(), change: Change::Replace(text), role }, link);
     if role != Some(Role::Commentary) {
-        turn.progress.closing = Some(Closing { item, has_role: role.is_some() });
+        let closing = Closing { item, has_role: role.is_some() };
+        turn.progress.chain.iter_mut().for_each(|chain| chain.answered(closing.clone()));
+        turn.progress.closing = Some(closing);
         turn.report(Report::Settling, link);
     }
 }
@@ -215,6 +223,9 @@ fn tool_changed(key: &str, tool: Tool, status: Option<&str>, stage: Stage, turn:
         turn.items.finish(key);
     }
     let update = ToolUpdate { item: item.name(), status: Some(item.status(status)), ..tool.describe(&turn.cwd) };
+    if let (Stage::Started, Some(chain)) = (stage, &mut turn.progress.chain) {
+        chain.called(&update);
+    }
     turn.emit(TurnEvent::Tool(update), link);
 }
 
@@ -258,6 +269,7 @@ impl Tool {
             Self::WebSearch { query } => titled(ToolKind::Web, text::web_search(query), None),
             Self::ImageView { path } => titled(ToolKind::Read, text::view_image(files::shown(&path, folder)), None),
             Self::ImageGeneration => titled(ToolKind::Other, text::generate_image(), None),
+            Self::Compaction => titled(ToolKind::Other, text::compact(), None),
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::failure::TurnError;
 use super::items::{Item, Stage};
 use super::threads::Described;
-use super::{AppServer, Link, Phase, Source, Turn, Turns, ending, steering};
+use super::{AppServer, Link, Phase, Source, Turn, Turns, Work, ending, goals, steering};
 use crate::rpc::{Body, Id};
 
 #[derive(Deserialize)]
@@ -125,6 +125,7 @@ impl AppServer {
             "thread/tokenUsage/updated" => self.own(params, turns, link, used)?,
             "error" => self.own(params, turns, link, failed)?,
             "warning" => self.own(params, turns, link, |Warning { message }, turn, link| turn.notice(message, link))?,
+            "thread/goal/updated" | "thread/goal/cleared" => self.goal_changed(params.parse()?, turns, link)?,
             "thread/started" => {
                 let Described { thread, .. } = params.parse()?;
                 let turn = self.owner(&thread.parent_thread_id?, turns)?;
@@ -191,13 +192,28 @@ impl AppServer {
     fn turn_started(&mut self, started: TurnChanged, turns: &mut Turns, link: &mut Link) -> Option<()> {
         let TurnChanged { thread_id, turn: TurnInfo { id, .. } } = started;
         self.busy.insert(thread_id.clone(), Some(id.clone()));
-        let turn = self.owner(&thread_id, turns).filter(|turn| turn.is_sent())?;
-        // This can come before the answer to `turn/start`. If the thread began a turn of its own at
-        // that moment, our prompt has joined it.
-        if turn.session() == Some(&thread_id) && turn.progress.phase == Phase::Starting {
-            turn.progress.id = Some(id);
-            turn.progress.phase = Phase::Running;
-            steering::send(turn, link);
+        let Some(turn) = self.owner(&thread_id, turns).filter(|turn| turn.is_sent()) else {
+            return self.loaded.get(&thread_id)?.halted.then(|| ending::interrupt(&thread_id, &id, link));
+        };
+        match turn.progress.phase {
+            _ if turn.session() != Some(&thread_id) => {}
+            Phase::Starting if turn.progress.work == Work::Review => {
+                turn.progress.phase = Phase::Running;
+                steering::send(turn, link);
+            }
+            // This can come before the answer to `turn/start`. If the thread began a turn of its
+            // own at that moment, our prompt has joined it.
+            Phase::Starting | Phase::Between { .. } => {
+                turn.progress.id = Some(id);
+                turn.progress.phase = Phase::Running;
+                goals::next_turn(turn, link);
+                super::mark(turn, link);
+                steering::send(turn, link);
+            }
+            Phase::Halting(_) if turn.progress.interrupted.insert(id.clone()) => {
+                ending::interrupt(&thread_id, &id, link)
+            }
+            _ => {}
         }
         self.press_stop(turn, link);
         Some(())
@@ -211,8 +227,11 @@ impl AppServer {
             return None;
         };
         if !turn.is_sent() {
-            self.send_prompt(turn, link);
-        } else if turn.session() == Some(&thread_id) && turn.progress.id.as_ref() == Some(&info.id) {
+            self.send_input(turn, link);
+        } else if turn.session() == Some(&thread_id) && turn.progress.awaits_end_of(&info.id) {
+            if turn.progress.work == Work::Review {
+                self.busy.remove(&thread_id);
+            }
             let outcome = match (info.status.as_str(), info.error) {
                 ("interrupted", _) => Outcome::Stopped,
                 ("failed", Some(error)) => Outcome::Failed(error.fault()),

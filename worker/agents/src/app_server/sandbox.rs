@@ -58,8 +58,8 @@ impl From<PermissionMode> for Approvals {
 }
 
 #[derive(Serialize)]
-struct ReadConfig<'a> {
-    cwd: &'a Path,
+pub struct ReadConfig<'a> {
+    pub cwd: &'a Path,
 }
 
 methods! {
@@ -91,5 +91,7 @@ pub fn config_read(reply: Reply, turn: &mut Turn, link: &mut Link) {
         Err(error) if error.is_unsupported() => None,
         Err(error) => return turn.fail(FaultKind::Other, text::sandbox_unknown(error.cause()), link),
     };
-    turn.progress.sandbox = Some(Policy::WorkspaceWrite(settings.unwrap_or_default()));
+    let mut sandbox = settings.unwrap_or_default();
+    sandbox.writable_roots.push(turn.spool.clone());
+    turn.progress.sandbox = Some(Policy::WorkspaceWrite(sandbox));
 }

@@ -1,9 +1,9 @@
 //! Messages that join a running turn.
 
 use agentbot_model::InboxId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{AppServer, Call, Link, Phase, Turn};
+use super::{AppServer, Call, Link, Phase, Turn, Work, goals};
 use crate::rpc::{Part, Reply, methods};
 
 #[derive(Serialize)]
@@ -19,6 +19,15 @@ methods! {
     SteerTurn<'_> => "turn/steer",
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Sent {
+    prompt: InboxId,
+    /// The agent's turn that it is for.
+    to: String,
+    /// Kept during a goal, whose next turn takes what comes too late for this one.
+    text: Option<String>,
+}
+
 fn client_id(prompt: InboxId) -> String {
     format!("agentbot-{prompt}")
 }
@@ -28,29 +37,44 @@ pub fn send(turn: &mut Turn, link: &mut Link) {
         return;
     }
     for (prompt, text) in turn.take_unsent_steers() {
+        if turn.progress.work != Work::Conversation {
+            turn.steered(prompt, false, link);
+            continue;
+        }
         let (Some(thread_id), Some(expected_turn_id)) = (turn.session(), &turn.progress.id) else { return };
         let input = [Part::Text { text: &text }];
         let steer = SteerTurn { thread_id, expected_turn_id, input, client_user_message_id: client_id(prompt) };
-        link.call(turn.id, Call::Steer(prompt), &steer);
+        let sent =
+            Sent { prompt, to: expected_turn_id.clone(), text: turn.progress.chain.as_ref().map(|_| text.clone()) };
+        link.call(turn.id, Call::Steer(sent), &steer);
     }
 }
 
 /// Acceptance proves nothing: an accepted steer waits, and an interrupt discards it.
-pub fn answered(prompt: InboxId, reply: Reply, turn: &mut Turn, link: &mut Link) {
-    if reply.ok().is_err() {
-        turn.steered(prompt, false, link);
+pub fn answered(Sent { prompt, to, text }: Sent, reply: Reply, turn: &mut Turn, link: &mut Link) {
+    let Err(error) = reply.ok() else { return };
+    let is_late = error.message.contains("active turn");
+    match turn.steers.iter_mut().find(|steer| steer.prompt == prompt) {
+        Some(steer) if is_late && text.is_some() => steer.unsent = text,
+        _ => return turn.steered(prompt, false, link),
+    }
+    if turn.progress.id != Some(to) {
+        send(turn, link);
     }
 }
 
 impl AppServer {
     /// A user's message has entered the thread: the turn's prompt, or a steer.
     pub(super) fn user_message(&mut self, shown_id: Option<&str>, turn: &mut Turn, link: &mut Link) {
-        let Some(thread) = turn.session().and_then(|id| self.loaded.get_mut(id)) else { return };
+        let thread = turn.session().and_then(|id| self.loaded.get_mut(id));
+        // A review's message goes to a thread of its own.
+        let Some(thread) = thread.filter(|_| turn.progress.work != Work::Review) else { return };
         let is_first = thread.prompted.replace(turn.id) != Some(turn.id);
         // A server that does not echo our ids still shows the messages in the order of sending.
         let mut sent = turn.steers.iter().filter(|steer| steer.unsent.is_none()).map(|steer| steer.prompt);
         if let Some(prompt) = sent.find(|prompt| shown_id.map_or(!is_first, |id| id == client_id(*prompt))) {
             turn.steered(prompt, true, link);
+            goals::steered(turn, link);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use agentbot_model::Finding;
 use agentbot_model::text::agent as text;
 use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -90,7 +91,9 @@ impl Error {
     /// Whether the agent lacks the method. The app-server says so only in words.
     pub fn is_unsupported(&self) -> bool {
         self.code == Self::NO_SUCH_METHOD
-            || ["unknown variant", "experimentalApi"].iter().any(|words| self.message.contains(words))
+            || ["unknown variant", "experimentalApi", "feature is disabled"]
+                .iter()
+                .any(|words| self.message.contains(words))
     }
 
     /// The message, with the details that agents put beside a bare "Internal error".
@@ -106,6 +109,12 @@ impl Error {
             .ok()
             .map(|(Data::Text(text) | Data::Details { details: text } | Data::Message { message: text })| text);
         crate::fault::cause(&self.message, details.as_deref())
+    }
+}
+
+impl From<Error> for Finding {
+    fn from(error: Error) -> Self {
+        if error.is_unsupported() { Self::Unsupported } else { Self::Failed(error.cause()) }
     }
 }
 

@@ -4,7 +4,7 @@ mod incoming;
 
 use std::collections::BTreeMap;
 
-use agentbot_model::TurnId;
+use agentbot_model::{Finding, StepId, TurnId};
 use serde::{Deserialize, Serialize};
 
 pub use self::incoming::{Body, Error, Incoming, Maybe, Reply};
@@ -50,7 +50,7 @@ pub struct Calls<C> {
 
 #[derive(Serialize, Deserialize)]
 pub struct Awaited<C> {
-    /// `None` once the turn that made the call has ended.
+    /// `None` if no turn made the call, or once that turn has ended.
     pub turn: Option<TurnId>,
     pub call: C,
 }
@@ -110,6 +110,19 @@ impl<C> Link<'_, C> {
         self.calls.awaited.insert(id, Awaited { turn: Some(turn), call });
     }
 
+    pub fn call_without_turn(&mut self, call: C, params: &impl Method) {
+        let id = self.send(params);
+        self.calls.awaited.insert(id, Awaited { turn: None, call });
+    }
+
+    pub fn is_awaited(&self, wanted: impl Fn(&C) -> bool) -> bool {
+        self.calls.awaited.values().any(|awaited| wanted(&awaited.call))
+    }
+
+    pub fn found(&mut self, step: StepId, finding: Finding) {
+        self.out.findings.push((step, finding));
+    }
+
     /// Sends a request without recording it.
     pub fn send(&mut self, params: &impl Method) -> u64 {
         let id = self.number();
@@ -117,7 +130,7 @@ impl<C> Link<'_, C> {
         id
     }
 
-    /// Gives `turn` a call that an ended turn left unanswered, if there is such a call.
+    /// Gives `turn` an unanswered call that belongs to no turn, if there is such a call.
     pub fn adopt(&mut self, turn: TurnId, call: &C) -> bool
     where
         C: PartialEq,
@@ -162,9 +175,34 @@ pub struct ClientInfo {
 
 pub const CLIENT: ClientInfo = ClientInfo { name: "agentbot", version: env!("CARGO_PKG_VERSION") };
 
-/// A part of a prompt, which both protocols spell alike.
+/// A part of a prompt. The protocols spell text alike.
 #[derive(Serialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Part<'a> {
-    Text { text: &'a str },
+    Text {
+        text: &'a str,
+    },
+    /// For ACP.
+    Image {
+        mime_type: &'a str,
+        data: &'a str,
+    },
+    /// For the app-server.
+    #[serde(rename = "image")]
+    ImageUrl {
+        url: String,
+    },
+    Skill {
+        name: &'a str,
+        path: &'a str,
+    },
+}
+
+/// The text and then the rest. Models refuse an empty text, which a picture alone comes with.
+pub fn parts<'a>(text: &'a str, rest: impl IntoIterator<Item = Part<'a>>) -> Vec<Part<'a>> {
+    let mut parts = Vec::from_iter(rest);
+    if parts.is_empty() || !text.is_empty() {
+        parts.insert(0, Part::Text { text });
+    }
+    parts
 }

@@ -7,6 +7,7 @@
 //! | `spawn PROTOCOL` | a driver starts |
 //! | `start TURN {…}` | an order, with the fields of `Start` that differ from the usual |
 //! | `steer PROMPT TEXT`, `stop`, `probe`, `allow`, `deny` | an order for the last turn or request |
+//! | `fill {…}`, `query STEP {…}` | a person's answers to the last questions, or a query |
 //! | `reply METHOD {…}`, `error METHOD {…}` | the agent answers our oldest such call |
 //! | `notify METHOD {…}`, `request ID METHOD {…}`, `line TEXT`, `too-long HEAD` | the agent writes |
 //! | `answer`, `state` | shows the last turn's final answer, or the stored driver |
@@ -35,6 +36,11 @@ transcripts! {
     app_server_turns,
     app_server_approvals,
     app_server_stopping,
+    app_server_goals,
+    app_server_commands,
+    app_server_queries,
     acp_opening,
     acp_turns,
+    acp_queries,
+    questions,
 }

@@ -1,6 +1,6 @@
 //! Drives a [`Driver`] from a transcript, storing it and reading it back between any two steps.
 
-use agentbot_model::{InboxId, Transcript, TurnEvent, TurnId};
+use agentbot_model::{InboxId, StepId, Transcript, TurnEvent, TurnId};
 use serde_json::{Value, json};
 
 use crate::{Driver, Order, Output, Report, RequestId};
@@ -58,6 +58,8 @@ impl Player {
         };
         self.stored = serde_json::to_string(&driver).unwrap();
         let mut shown: Vec<_> = out.reports.into_iter().map(|(turn, report)| self.show_report(turn, report)).collect();
+        shown.extend(out.findings.iter().map(|(step, finding)| format!("found {step}: {}", json!(finding))));
+        shown.extend(out.commands.map(|commands| format!("commands: {}", json!(commands))));
         shown.extend(out.writes.iter().map(|line| self.show_write(line)));
         shown
     }
@@ -74,8 +76,9 @@ impl Player {
         Transcript::from_iter(events.map(|(_, event)| event.clone())).answer()
     }
 
-    fn order(&mut self, verb: &str, rest: &str) -> Order {
-        let (turn, (number, rest)) = (TurnId(self.turn), word(rest));
+    fn order(&mut self, verb: &str, line: &str) -> Order {
+        let (turn, request) = (TurnId(self.turn), RequestId(self.request.clone()));
+        let (number, rest) = word(line);
         match verb {
             "start" => {
                 self.turn = number.parse().unwrap();
@@ -90,7 +93,11 @@ impl Player {
             "steer" => Order::Steer { turn, prompt: InboxId(number.parse().unwrap()), text: rest.to_owned() },
             "stop" => Order::Interrupt { turn },
             "probe" => Order::Probe { turn },
-            "allow" | "deny" => Order::Answer { request: RequestId(self.request.clone()), allow: verb == "allow" },
+            "allow" | "deny" => Order::Answer { request, allow: verb == "allow" },
+            "fill" => Order::Reply { request, answers: serde_json::from_str(line).unwrap() },
+            "query" => {
+                Order::Query { step: StepId(number.parse().unwrap()), query: serde_json::from_str(rest).unwrap() }
+            }
             _ => panic!("unknown step {verb}"),
         }
     }
@@ -124,7 +131,7 @@ impl Player {
     }
 
     fn show_report(&mut self, turn: TurnId, report: Report) -> String {
-        if let Report::Asked { request, .. } = &report {
+        if let Report::Asked { request, .. } | Report::Questioned { request, .. } = &report {
             self.request.clone_from(&request.0);
         }
         let Report::Event(event) = report else { return format!("{turn}: {report:?}") };

@@ -58,5 +58,35 @@ catalogue! {
     web_search(query) "Search the web: {query}" "搜索网页：{query}";
     view_image(path) "View {path}" "查看 {path}";
     generate_image() "Generate an image" "生成图片";
+    compact() "Compact the conversation" "压缩会话";
+    cannot_compact() "This agent has no command that compacts a conversation." "该智能体没有压缩会话的命令。";
+    review_command()
+        "Review the uncommitted changes, or what you name after the command"
+        "审查未提交的改动，或命令后指定的内容";
+    images_not_sent() "This agent takes no images, so it was given only the text." "该智能体不支持图片，因此只发送了文字。";
+    archive_while_running()
+        "A turn is running in this conversation, so it cannot be archived yet."
+        "此会话中有一轮正在运行，暂时无法归档。";
+    no_goals() "This agent does not support goals." "该智能体不支持目标。";
+    no_goal_to_resume() "There is no goal to resume." "没有可继续的目标。";
+    goal_complete() "The goal is complete." "目标已完成。";
+    goal_paused() "The goal is paused." "目标已暂停。";
+    goal_cleared() "The goal was cleared." "目标已清除。";
+    goal_blocked() "The goal is blocked." "目标受阻。";
+    goal_out_of_budget() "The goal has used up its token budget." "目标的 token 预算已用完。";
+    goal_out_of_quota() "The goal has stopped at the model's usage limit." "已达到模型的用量上限，目标已停止。";
+    goal_stalled(turns)
+        "The goal is paused, because {turns} turns in a row made no progress."
+        "连续 {turns} 轮没有进展，目标已暂停。";
+    goal_left_active()
+        "This conversation had an active goal, which is now paused."
+        "此会话原有一个进行中的目标，现已暂停。";
+    goal_not_paused(cause) "The conversation's goal could not be paused: {cause}" "无法暂停此会话的目标：{cause}";
+    yes() "Yes" "是";
+    no() "No" "否";
+    needs_an_answer(question) "“{question}” needs an answer." "“{question}”为必填项。";
+    needs_an_option(question) "“{question}” takes only the options shown." "“{question}”只能从给出的选项中选择。";
+    needs_a_number(question) "“{question}” needs a number." "“{question}”需要填写数字。";
+    needs_a_whole_number(question) "“{question}” needs a whole number." "“{question}”需要填写整数。";
     sub_agent(action) "Sub-agent: {action}" "子智能体：{action}";
 }
