@@ -1,6 +1,7 @@
 //! The main job: a message in Feishu makes an agent work, and one answer comes back.
 
 use std::fs;
+use std::time::Duration;
 
 use agentbot_testkit::feishu::{APP_SECRET, Message};
 use agentbot_testkit::{Bot, Feishu, Gate, Model, RealAgent, Step};
@@ -134,4 +135,18 @@ fn the_demo_agent_answers_across_a_new_worker() {
     bot.stop();
     assert_eq!(bot.processes(), []);
     feishu.assert_clean();
+}
+
+#[test]
+fn a_click_counts_when_it_overtakes_the_reply_that_names_its_card() {
+    let feishu = Feishu::start();
+    let _bot = setup().feishu(&feishu).start();
+    feishu.set(|rules| rules.round_trip = Duration::from_millis(300));
+    let chat = feishu.private_chat();
+
+    let message = chat.say("run true");
+    let click = chat.wait_button("Allow").click("Allow");
+
+    assert_eq!(click.toast.as_deref(), Some("Allowed by the owner, in chat"));
+    message.wait_reactions(&["DONE"]);
 }

@@ -21,6 +21,8 @@ use crate::worker::Worker;
 
 /// A platform gives a click about three seconds.
 const TOAST_PATIENCE: Duration = Duration::from_millis(1500);
+/// A click can overtake the platform's reply that tells us its card's id.
+const CARD_PATIENCE: Duration = Duration::from_millis(750);
 
 pub async fn listen(worker: Arc<Worker>, carrier: Arc<Carrier>) {
     carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone() })).await;
@@ -104,7 +106,8 @@ fn twin(account: &str, message: &Message) -> String {
 async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<Receipt> {
     let Some(caller) = carrier.policy.caller(&click.sender) else { return Ok(Receipt::Taken) };
     let private = carrier.channel.private_chat(&click.sender);
-    let stored = worker.db.run("event-stored", move |tx| {
+    let card = click.message.clone();
+    let store = move |tx: &mut Tx| {
         super::admit_in_safe_mode(tx.setting, &Input::Click(click.clone()))?;
         // Only a button that we sent counts, and only in the chat that we sent it to.
         let home = tx.store.item_sent_as(&click.message)?.map(|card| card.lane.conversation);
@@ -113,8 +116,15 @@ async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<
             .ok_or_else(|| Failure::user(say::unknown_card()))?;
         let key = format!("click:{}", click.event);
         super::store(tx, Arrival { key, twin: None, conversation, caller, input: Input::Click(click) })
-    });
-    let result = match stored.await {
+    };
+    let mut stored = worker.db.run("event-stored", store.clone()).await;
+    if let Err(Error::Refused(_)) = stored {
+        let known = worker.db.wait_for(move |tx| Ok(tx.store.item_sent_as(&card)?));
+        if tokio::time::timeout(CARD_PATIENCE, known).await.is_ok() {
+            stored = worker.db.run("event-stored", store).await;
+        }
+    }
+    let result = match stored {
         Ok(event) => tokio::time::timeout(TOAST_PATIENCE, super::result(worker, event)).await.ok(),
         Err(error) => Some(Err(error)),
     };
