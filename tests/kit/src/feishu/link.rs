@@ -51,7 +51,7 @@ pub(super) struct Event {
     pub stage: Stage,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Stage {
     Waiting,
     Sent {
@@ -84,6 +84,12 @@ impl Link {
 
     pub fn unacknowledged(&self) -> usize {
         self.events.iter().filter(|event| matches!(event.stage, Stage::Waiting | Stage::Sent { .. })).count()
+    }
+
+    /// Each click, and what became of it.
+    pub fn clicks(&self) -> Vec<String> {
+        let line = |event: &Event| format!("{} {:?}", event.envelope["event"]["action"]["value"], event.stage);
+        self.events.iter().filter(|event| event.is_click()).map(line).collect()
     }
 
     pub fn drop_sockets(&mut self) {

@@ -251,6 +251,7 @@ impl Drop for Feishu {
                 |call: Call| format!("{:?} {:?} {} {} {}", call.kind, call.status, call.code, call.target, call.body);
             show("calls of Feishu", self.calls().into_iter().map(line));
             show("messages of the bot", self.sent().iter().map(|message| format!("{message:?}")));
+            show("clicks", self.world.lock().link.clicks());
             show("refusals of Feishu", self.refusals());
         }
     }
