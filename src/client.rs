@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::context::Context;
 use crate::lines::JsonLines;
+use crate::spool::Spool;
 
 /// How long a command that changes something waits for a worker.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -31,6 +32,7 @@ pub struct Client {
     supervisor_lock: PathBuf,
     cwd: PathBuf,
     agent_session: Option<String>,
+    spool: Option<Spool>,
 }
 
 pub enum CallError {
@@ -58,6 +60,7 @@ impl Client {
             // The server can still be stopped from a folder that has been deleted.
             cwd: std::env::current_dir().unwrap_or_else(|_| cx.profile.home().to_owned()),
             agent_session: SESSION_VARIABLES.iter().find_map(|name| cx.env.get(name)).map(str::to_owned),
+            spool: Spool::of(cx),
         })
     }
 
@@ -84,6 +87,12 @@ impl Client {
     async fn ask(&self, body: Body, patience: Duration) -> Result<Response, CallError> {
         let request = self.request(body);
         let attempts = async {
+            // Where the spool cannot be written, the socket may still answer, or says why not.
+            if let (Some(spool), Body::Run(_)) = (&self.spool, &request.body)
+                && let Ok(response) = spool.ask(&request).await
+            {
+                return Ok(response);
+            }
             loop {
                 match async { JsonLines::open(&self.socket, &request).await?.receive().await }.await {
                     Ok(response) => return Ok(response),

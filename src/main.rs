@@ -10,6 +10,7 @@ mod log;
 mod output;
 mod render;
 mod server;
+mod spool;
 mod supervisor;
 mod worker;
 

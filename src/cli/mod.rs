@@ -5,6 +5,7 @@ mod help;
 mod logs;
 mod reply;
 mod server;
+mod skills;
 mod status;
 mod task;
 
@@ -63,6 +64,8 @@ enum Family {
     },
     #[command(about = text::help_logs())]
     Logs(logs::Args),
+    #[command(about = agentbot_model::text::skill::help_skills())]
+    Skills(skills::Args),
     #[command(hide = true)]
     Supervisor(supervisor::Args),
     #[command(hide = true)]
@@ -109,6 +112,7 @@ async fn dispatch(cx: Context, family: Family, format: Format) -> Result<ExitCod
             reply::run(&cx, Invocation { task: None, command: Command::Why { message } }, format).await
         }
         Family::Logs(args) => logs::run(&cx, args, format).await,
+        Family::Skills(args) => skills::run(&cx, args, format),
         Family::Supervisor(args) => Ok(supervisor::run(cx.profile, args).await),
         Family::Worker => Ok(Box::pin(worker::run(cx.profile)).await),
         Family::DemoAgent => Ok(demo::run().await),

@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use agentbot_model::Failure;
 use agentbot_model::command::Restart;
 use agentbot_model::text::cli as text;
+use agentbot_model::{Command, Failure, Invocation};
 
-use super::{Format, status};
+use super::{Format, reply, status};
 use crate::context::Context;
 use crate::output;
 use crate::server::{Server, Started};
@@ -63,9 +63,14 @@ pub async fn restart(
     how: RestartArgs,
     format: Format,
 ) -> Result<ExitCode, Failure> {
+    let restart = Restart { force: how.force, reason: how.reason };
+    // The worker checks an agent's rights and the configuration, which an agent lacks the credentials to read.
+    if cx.inside_agent() {
+        return reply::run(cx, Invocation { task, command: Command::Restart(restart) }, format).await;
+    }
     let config = cx.config().map_err(|failure| failure.hint(text::hint_not_restarted()))?;
     config.warnings.iter().for_each(|warning| output::warn(warning));
-    let facts = Server::new(cx)?.restart(task, Restart { force: how.force, reason: how.reason }).await?;
+    let facts = Server::new(cx)?.restart(task, restart).await?;
     if let Some(cause) = facts.safe_mode {
         return Err(Failure::system(text::safe_mode(cause)).hint(text::hint_safe_mode()));
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use agentbot_keeper::socket::Stream;
 use agentbot_model::command::Restart;
-use agentbot_model::control::Body;
+use agentbot_model::control::{Body, Data, Reply};
 use agentbot_model::text::cli as text;
 use agentbot_model::{Command, Failure, Invocation};
 use agentbot_profile::Profile;
@@ -84,6 +84,8 @@ impl Server {
             }
         };
         let orphan_gone = wait_for_lock(&self.profile.worker_lock(), BRIEFLY).await?;
+        // A full disk must not keep the server from stopping.
+        let _ = agentbot_engine::note_stop(&self.profile);
         end_keepers(&self.profile).await?;
         orphan_gone.map(|_| ran).ok_or_else(|| Failure::system(text::other_worker()))
     }
@@ -94,6 +96,7 @@ impl Server {
         let invocation = Invocation { task, command: Command::Restart(restart.clone()) };
         let taken = old.worker_ready
             && match self.worker.call(Body::Run(invocation), BRIEFLY).await {
+                Ok(Reply { data: Data::Asked(said), .. }) => return Err(Failure::user(said)),
                 Ok(_) => true,
                 Err(CallError::Failed(failure)) => return Err(failure),
                 Err(CallError::Down | CallError::Silent) => false,

@@ -1,10 +1,12 @@
 //! A worker's start, recovery and end.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agentbot_model::text::server as say;
 use agentbot_model::{Failure, Tone, View};
+use agentbot_profile::Profile;
 use agentbot_store::Store;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -29,6 +31,15 @@ pub async fn run(
     serve(boot, signals, stop).await.map_err(|error| error.explain(&database))
 }
 
+/// Tells the next worker that the server was stopped on purpose, in case none was alive to hear it.
+pub fn note_stop(profile: &Profile) -> std::io::Result<()> {
+    std::fs::write(stop_note(profile), "")
+}
+
+fn stop_note(profile: &Profile) -> PathBuf {
+    profile.data().join("stopped")
+}
+
 async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot::Receiver<()>) -> Result<()> {
     faults::arm(&boot.profile.data());
     let mut setting = Setting::offline(boot.profile, boot.config);
@@ -48,6 +59,11 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
 
     worker.db.run("recovered", move |tx| recover(tx, boot.restarted)).await?;
     if worker.setting.safe_mode.is_none() {
+        let note = stop_note(&worker.setting.profile);
+        if note.exists() {
+            worker.db.run("stopping", tasks::end_all).await?;
+            std::fs::remove_file(note)?;
+        }
         processes::sweep(&worker).await?;
     }
     tokio::spawn(jobs::dispatch(worker.clone(), wakes));
@@ -86,7 +102,7 @@ fn recover(tx: &mut Tx, restarted: Option<agentbot_model::command::Restart>) -> 
         .chain(store.pending_lanes()?.into_iter().map(Job::Deliver))
         .chain(store.turns_with_open_cards()?.into_iter().map(|turn| Job::Card(turn.id)))
         .chain(tx.setting.carriers.iter().map(|carrier| Job::CatchUp(carrier.channel.kind())))
-        .chain([Job::Timers, Job::Restart, Job::Housekeeping]);
+        .chain([Job::Spools, Job::Timers, Job::Restart, Job::Housekeeping]);
     pending.for_each(|job| tx.wake(job));
     Ok(())
 }

@@ -71,16 +71,20 @@ async fn converse(worker: &Worker, stream: &Stream) -> Result<()> {
 }
 
 async fn read_request(stream: &Stream) -> Result<Request> {
+    let mut line = Vec::new();
+    BufReader::new(stream.take(REQUEST_LIMIT as u64)).read_until(b'\n', &mut line).await?;
+    parse(&line)
+}
+
+pub fn parse(line: &[u8]) -> Result<Request> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let mut line = Vec::new();
-    BufReader::new(stream.take(REQUEST_LIMIT as u64)).read_until(b'\n', &mut line).await?;
-    if serde_json::from_slice(&line).is_ok_and(|request: Versioned| request.version != VERSION) {
+    if serde_json::from_slice(line).is_ok_and(|request: Versioned| request.version != VERSION) {
         return Err(Failure::user(say::other_version()).hint(say::other_version_hint()).into());
     }
-    Ok(serde_json::from_slice(&line).map_err(|_| Failure::user(say::bad_request()))?)
+    Ok(serde_json::from_slice(line).map_err(|_| Failure::user(say::bad_request()))?)
 }
 
 async fn perform(

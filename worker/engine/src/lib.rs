@@ -20,6 +20,7 @@ mod jobs;
 mod models;
 mod processes;
 mod restart;
+mod spool;
 mod steps;
 mod tasks;
 mod worker;
@@ -29,7 +30,7 @@ use agentbot_model::control::Reply;
 use agentbot_model::{Failure, Invocation};
 use agentbot_profile::{Config, Profile};
 use agentbot_store::{Caller, Store};
-pub use boot::run;
+pub use boot::{note_stop, run};
 
 use crate::commands::Asker;
 use crate::db::Tx;

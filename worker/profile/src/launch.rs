@@ -30,7 +30,8 @@ impl Profile {
         for (name, value) in self.context(config, agent, bot_open_id) {
             env.set(name, value);
         }
-        append_to_path(&mut env, exe.parent());
+        env.set("AGENT_BOT_CLI", exe);
+        add_to_path(&mut env, exe.parent());
         if opencode::is_opencode(agent) {
             opencode::turn_asking_on(&mut env);
         }
@@ -75,11 +76,17 @@ fn given_variables(config: &Config, agent: &AgentConfig) -> Environment {
     inherited.iter().chain(agent.env.iter()).collect()
 }
 
-/// Lets an agent run `agentbot`, without hiding any of the user's programs.
-fn append_to_path(env: &mut Environment, folder: Option<&Path>) {
+/// Lets an agent run `agentbot`. Our folder comes as late as it can, which is before another program
+/// of that name, so as to hide no more of the user's.
+fn add_to_path(env: &mut Environment, folder: Option<&Path>) {
     let path = env.get_os("PATH").filter(|path| !path.is_empty());
     let mut folders: Vec<_> = path.into_iter().flat_map(std::env::split_paths).collect();
-    folders.extend(folder.map(Path::to_owned).filter(|folder| !folders.contains(folder)));
+    let namesake = find_program(Path::new("agentbot"), env);
+    let first =
+        folders.iter().position(|entry| [folder, namesake.as_deref().and_then(Path::parent)].contains(&Some(entry)));
+    if let Some(folder) = folder.filter(|folder| first.is_none_or(|first| folders[first] != *folder)) {
+        folders.insert(first.unwrap_or(folders.len()), folder.to_owned());
+    }
     // A folder whose name holds the separator cannot be on any PATH.
     if let Ok(path) = std::env::join_paths(folders) {
         env.set("PATH", path);

@@ -7,7 +7,7 @@ mod reports;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbot_model::{KeeperId, NativeCommand};
+use agentbot_model::{KeeperId, NativeCommand, Protocol};
 use agentbot_profile::AgentConfig;
 use agentbot_store::{Caller, Fact, Keeper, KeeperState, Task};
 pub use drivers::{Drivers, finish, order};
@@ -80,6 +80,9 @@ pub fn advance(tx: &mut Tx, keeper: KeeperId, state: KeeperState) -> Result<()> 
 /// Sees to a process that may just have become idle.
 pub fn review(tx: &mut Tx, id: KeeperId) -> Result<()> {
     let keeper: Keeper = tx.store.get(id)?;
+    if keeper.protocol == Protocol::AppServer {
+        tx.wake(Job::Spools);
+    }
     match (tx.store.count_turns_on(id)? + steps::waiting_on(tx, id)?.len(), keeper.state) {
         (0, KeeperState::Stale) => advance(tx, id, KeeperState::Ending),
         (0, KeeperState::Serving) => {

@@ -4,7 +4,8 @@ use agentbot_agents::{Input, Order, Start};
 use agentbot_model::control::TurnStatus;
 use agentbot_model::text::turn as say;
 use agentbot_model::{
-    Address, Block, Failure, Fault, FaultKind, GoalStatus, Mark, Outcome, Settings, TurnEvent, TurnId, View, headline,
+    Address, Block, Failure, Fault, FaultKind, GoalStatus, Mark, Outcome, Protocol, Settings, TurnEvent, TurnId, View,
+    headline,
 };
 use agentbot_store::{Event, KeeperState, Phase, Prompt, PromptKind, Purpose, Task, Turn};
 
@@ -14,6 +15,7 @@ use super::{approvals, asks, create, images, rights, views};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
+use crate::jobs::Job;
 use crate::processes;
 
 /// `current` is the task's running turn. Returns what the task must hear of next, if anything.
@@ -127,6 +129,9 @@ fn start(tx: &mut Tx, task: &Task, turn: &mut Turn, attempt: Attempt) -> Result<
     };
     (turn.keeper, turn.attempt_after) = (Some(processes::engage(tx, agent)?), tx.store.journal_end()?);
     tx.store.save(turn)?;
+    if agent.protocol == Protocol::AppServer {
+        tx.wake(Job::Spools);
+    }
     tell_agent(tx, turn, Order::Start(start)).map(|()| None)
 }
 

@@ -15,6 +15,9 @@ use crate::{AskId, Conversation, Failure, Invocation, Position, TaskId, TurnEven
 pub const VERSION: u32 = 1;
 /// The longest request line, in bytes.
 pub const REQUEST_LIMIT: usize = 4 * 1024 * 1024;
+/// The extensions of a request in a spool folder, and of its response.
+pub const SPOOL_REQUEST: &str = "request";
+pub const SPOOL_REPLY: &str = "reply";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {

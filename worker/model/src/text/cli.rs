@@ -79,7 +79,7 @@ catalogue! {
         "It may still act on this. See `agentbot server status`, or replace it with `agentbot server restart`."
         "它之后仍可能执行此请求。请查看 `agentbot server status`，或用 `agentbot server restart` 重启。";
     supervisor_silent() "The supervisor does not answer." "守护进程没有响应。";
-    socket_denied(path) "This process may not connect to {path}; a sandbox may be in the way." "当前进程无权连接 {path}，可能是被沙箱拦截了。";
+    socket_denied(path) "This process may not connect to {path}; a sandbox may be in the way. Codex cannot reach agentbot in readonly mode." "当前进程无权连接 {path}，可能是被沙箱拦截了。Codex 在 readonly 模式下无法访问 agentbot。";
     reply_not_understood() "The server's reply makes no sense to this version of agentbot." "此版本的 agentbot 无法理解服务的回复。";
     hint_other_version() "`agentbot server restart` moves the server to the installed version." "`agentbot server restart` 会让服务改用已安装的版本。";
     started(pid) "The server is running (pid {pid})." "服务已启动（pid {pid}）。";
