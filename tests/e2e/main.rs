@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
+mod commands;
 mod console;
 mod lark_sdk;
 mod main_job;

@@ -13,10 +13,10 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures_util::StreamExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use request::{Api, Request};
 use step::Action;
@@ -41,6 +41,7 @@ struct Scripts {
     scripts: Vec<(String, VecDeque<Step>)>,
     requests: Vec<Request>,
     responses: usize,
+    models: Vec<String>,
 }
 
 impl Model {
@@ -51,6 +52,7 @@ impl Model {
             .route("/v1/responses", route(Api::Responses))
             .route("/v1/chat/completions", route(Api::Chat))
             .route("/v1/messages", route(Api::Messages))
+            .route("/v1/models", get(list))
             .with_state(state.clone());
         Model { server: Server::start(|listener| serve_http(listener, router)), state }
     }
@@ -63,6 +65,11 @@ impl Model {
     /// Adds a script for a prompt that contains `words`. Each step is used once: add it twice to play it twice.
     pub fn on(&self, words: &str, steps: impl IntoIterator<Item = Step>) {
         self.state.lock().scripts.push((words.into(), steps.into_iter().collect()));
+    }
+
+    /// Serves these at `/v1/models`, which until then is not found.
+    pub fn list(&self, models: &[&str]) {
+        self.state.lock().models = models.iter().map(|model| (*model).to_owned()).collect();
     }
 
     /// Every call so far, less the agents' side calls.
@@ -104,6 +111,15 @@ impl Scripts {
         let echo = Step::answer(&format!("echo: {}", request.prompts.last().map_or("", String::as_str)));
         self.requests.push(request);
         (step.unwrap_or(echo), self.responses)
+    }
+}
+
+async fn list(State(state): State<Shared<Scripts>>) -> Response {
+    let models: Vec<_> = state.lock().models.iter().map(|id| json!({"id": id, "object": "model"})).collect();
+    if models.is_empty() {
+        StatusCode::NOT_FOUND.into_response()
+    } else {
+        Json(json!({"data": models})).into_response()
     }
 }
 
