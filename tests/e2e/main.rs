@@ -2,10 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
+mod agent_crash;
 mod console;
 mod lark_sdk;
+mod lost_context;
 mod main_job;
+mod orphans;
+mod scene;
 mod server;
+mod turns;
 
 /// A new installation of the binary under test.
 fn setup() -> agentbot_testkit::Setup {
