@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
-mod commands;
 mod agent_crash;
+mod commands;
 mod console;
 mod lark_sdk;
 mod lost_context;

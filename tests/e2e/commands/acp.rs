@@ -36,7 +36,7 @@ fn offers_what_it_advertises(agent: RealAgent) {
     // An image.
     std::fs::write(scene.bot.project().join("dot.png"), PNG).unwrap();
     scene.bot.run(&["task", "prompt", "2", "--image", "dot.png", "--wait", "look"]).ok();
-    assert!(scene.model.requests().pop().unwrap().body.to_string().contains("iVBORw0KGgo"));
+    assert!(scene.agent.requests().pop().unwrap().body.to_string().contains("iVBORw0KGgo"));
     assert_eq!(scene.task(2)["model"], model);
 }
 
@@ -44,9 +44,9 @@ fn keeps_to_its_mode_and_rights(agent: RealAgent) {
     let (scene, gate) = (Scene::with(agent, |setup, _| setup), Gate::new());
     let chat = &scene.chat;
     let own = "agentbot task title from inside; agentbot task permissions auto; touch ran";
-    scene.model.on("inside", [Step::run(own).after(&gate), Step::answer("Named.")]);
+    scene.agent.on("inside", [Step::run(own).after(&gate), Step::answer("Named.")]);
     let inside = chat.say("inside");
-    wait_until("the model is asked", || scene.model.times_prompted("inside") == 1);
+    wait_until("the model is asked", || scene.agent.times_prompted("inside") == 1);
     let aside = chat.say("by the way");
     aside.wait_reactions(&["OnIt"]);
     gate.open();
@@ -58,11 +58,11 @@ fn keeps_to_its_mode_and_rights(agent: RealAgent) {
     assert_eq!((&task["title"], &task["permissionMode"]), (&"from inside".into(), &"confirm".into()));
     // Only Claude can be steered.
     assert_eq!(task["lastTurnId"], if agent == RealAgent::Claude { "t1" } else { "t2" });
-    assert_eq!(scene.model.times_prompted("by the way"), 1);
+    assert_eq!(scene.agent.times_prompted("by the way"), 1);
 
     for (mode, allowed) in [("readonly", false), ("auto", true)] {
         command(chat, &format!("/permissions {mode}"));
-        scene.model.on(&format!("try {mode}"), [Step::run(&format!("touch {mode}")), Step::answer("Tried.")]);
+        scene.agent.on(&format!("try {mode}"), [Step::run(&format!("touch {mode}")), Step::answer("Tried.")]);
         turn(chat, &format!("try {mode}"));
         assert_eq!(scene.bot.project().join(mode).exists(), allowed);
     }

@@ -14,7 +14,7 @@ fn complete() -> Step {
 fn a_chain_of_turns_has_one_card_and_one_answer() {
     let scene = Scene::codex();
     scene
-        .model
+        .agent
         .on("lint warnings", [Step::run("touch a"), Step::answer("Half way."), complete(), Step::answer("All clear.")]);
     let card = turn(&scene.chat, "/goal clear the lint warnings");
     assert_eq!(scene.chat.sent().len(), 2);
@@ -29,9 +29,9 @@ fn a_chain_of_turns_has_one_card_and_one_answer() {
 fn stop_pauses_a_goal_which_can_be_edited_and_resumed() {
     let scene = Scene::codex();
     let chat = &scene.chat;
-    scene.model.on("ship", [Step::answer("Never.").after(&Gate::new()), complete(), Step::answer("Shipped.")]);
+    scene.agent.on("ship", [Step::answer("Never.").after(&Gate::new()), complete(), Step::answer("Shipped.")]);
     let goal = chat.say("/goal ship it");
-    wait_until("the model is asked", || !scene.model.requests().is_empty());
+    wait_until("the model is asked", || !scene.agent.requests().is_empty());
     expect(chat, "/goal", "active");
     chat.say("/stop");
     goal.wait_reactions(&["CrossMark"]);
@@ -40,20 +40,20 @@ fn stop_pauses_a_goal_which_can_be_edited_and_resumed() {
     expect(chat, "/goal edit ship it today", "paused");
     expect(chat, "/goal budget 50k", "Budget: 50000").click("Resume");
     chat.wait_text("Shipped.");
-    assert!(scene.model.requests().pop().unwrap().body.to_string().contains("ship it today"));
+    assert!(scene.agent.requests().pop().unwrap().body.to_string().contains("ship it today"));
 }
 
 #[test]
 #[ignore = "needs the tools that tests/run installs"]
 fn pausing_lets_the_turn_finish_and_starts_no_other() {
     let (scene, gate) = (Scene::codex(), Gate::new());
-    scene.model.on("ship", [Step::run("true"), Step::answer("One step.").after(&gate)]);
+    scene.agent.on("ship", [Step::run("true"), Step::answer("One step.").after(&gate)]);
     let goal = scene.chat.say("/goal ship it");
-    wait_until("the model is asked again", || scene.model.requests().len() == 2);
+    wait_until("the model is asked again", || scene.agent.requests().len() == 2);
     expect(&scene.chat, "/goal pause", "paused");
     gate.open();
     goal.wait_reactions(&["DONE"]);
-    assert_eq!(scene.model.requests().len(), 2);
+    assert_eq!(scene.agent.requests().len(), 2);
 }
 
 #[test]
@@ -62,10 +62,10 @@ fn a_goal_ends_when_it_makes_no_progress_or_spends_its_budget() {
     let scene = Scene::codex();
     let chat = &scene.chat;
     turn(chat, "/goal think about it");
-    assert!(scene.model.requests().len() <= 5, "{}", scene.model.requests().len());
+    assert!(scene.agent.requests().len() <= 5, "{}", scene.agent.requests().len());
     chat.wait_text("State: paused");
 
-    scene.model.on("count", (0..3).map(|step| Step::run(&format!("echo {step}"))));
+    scene.agent.on("count", (0..3).map(|step| Step::run(&format!("echo {step}"))));
     turn(chat, "/goal count on --budget 200");
     chat.wait_text("State: out of budget");
 }

@@ -9,7 +9,7 @@ use super::*;
 fn a_reset_goes_on_from_an_earlier_turn_and_keeps_the_later_ones() {
     let scene = Scene::codex();
     let chat = &scene.chat;
-    scene.model.on("beta", [Step::run("echo kept > file.txt").saying("Writing."), Step::answer("Written.")]);
+    scene.agent.on("beta", [Step::run("echo kept > file.txt").saying("Writing."), Step::answer("Written.")]);
     let first = turn(chat, "alpha");
     scene.snapshot("progress_done", &turn(chat, "beta"));
     let identity = scene.task(1)["localSessionId"].clone();
@@ -42,9 +42,9 @@ fn a_fork_takes_the_completed_turns_and_leaves_the_running_one_alone() {
     expect(chat, "/new", "New task");
     expect(chat, "/fork", "no completed turn");
     turn(chat, "alpha");
-    scene.model.on("slow", [Step::answer("Slow is finished.").after(&gate)]);
+    scene.agent.on("slow", [Step::answer("Slow is finished.").after(&gate)]);
     let slow = chat.say("slow");
-    wait_until("the model is asked", || scene.model.times_prompted("slow") == 1);
+    wait_until("the model is asked", || scene.agent.times_prompted("slow") == 1);
 
     expect(chat, "/reset t1", "is running a turn");
     scene.snapshot("fork", &command(chat, "/fork"));

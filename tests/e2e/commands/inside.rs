@@ -8,9 +8,9 @@ use super::*;
 
 /// Has the agent run shell commands in one turn, and gives what each printed.
 fn agent_runs(scene: &Scene, word: &str, commands: &[&str]) -> Vec<String> {
-    scene.model.on(word, commands.iter().map(|command| Step::run(command)).chain([Step::answer("Ran.")]));
+    scene.agent.on(word, commands.iter().map(|command| Step::run(command)).chain([Step::answer("Ran.")]));
     turn(&scene.chat, word);
-    let results = scene.model.requests().pop().unwrap().tool_results;
+    let results = scene.agent.requests().pop().unwrap().tool_results;
     results[results.len() - commands.len()..].to_vec()
 }
 
@@ -80,9 +80,9 @@ fn a_forged_thread_id_or_spool_gains_nothing() {
     let group = scene.feishu.new_group();
     command(&group, "/new trusted");
     command(&group, "/permissions auto");
-    scene.model.on("trusted work", [Step::answer("Finished.").after(&gate)]);
+    scene.agent.on("trusted work", [Step::answer("Finished.").after(&gate)]);
     group.say("trusted work");
-    wait_until("the model is asked", || scene.model.times_prompted("trusted work") == 1);
+    wait_until("the model is asked", || scene.agent.times_prompted("trusted work") == 1);
     let trusted = scene.task(1);
     let (thread, id) = (trusted["remoteSessionId"].as_str().unwrap(), trusted["localSessionId"].as_str().unwrap());
     let victim = scene.bot.home().join("victim");
@@ -112,21 +112,21 @@ fn a_forged_thread_id_or_spool_gains_nothing() {
     assert!(results[4].contains("l.request") && !results[4].contains("l.reply"), "{results:?}");
     assert_eq!(fs::read_to_string(victim).unwrap(), "untouched");
     assert_eq!((&scene.task(1)["title"], &scene.task(2)["permissionMode"]), (&"trusted".into(), &"confirm".into()));
-    assert_eq!(scene.model.times_prompted("forged"), 0);
+    assert_eq!(scene.agent.times_prompted("forged"), 0);
 }
 
 #[test]
 #[ignore = "needs the tools that tests/run installs"]
 fn an_agents_queued_prompt_waits_if_the_task_has_since_been_given_more_rights() {
     let (scene, gate) = (Scene::codex(), Gate::new());
-    scene.model.on("plan", [Step::run("agentbot task queue do anything"), Step::answer("Planned.").after(&gate)]);
+    scene.agent.on("plan", [Step::run("agentbot task queue do anything"), Step::answer("Planned.").after(&gate)]);
     scene.chat.say("plan");
     scene.chat.wait_text("Queued as number 1");
     command(&scene.chat, "/permissions auto");
     gate.open();
     scene.chat.wait_text("Run this prompt?").click("Deny");
     scene.chat.wait_text("Stopped");
-    assert_eq!(scene.model.times_prompted("do anything"), 0);
+    assert_eq!(scene.agent.times_prompted("do anything"), 0);
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn the_skill_is_installed_updated_and_removed_but_never_anothers() {
     fs::create_dir_all(mine.parent().unwrap()).unwrap();
     fs::write(&mine, "My own.").unwrap();
     for verb in ["install", "uninstall"] {
-        assert_eq!(bot.run(&["skills", verb, "--target", "~/mine"]).code, Some(1));
+        assert_eq!(bot.run(&["skills", verb, "--target", "~/mine"]).code, 1);
     }
     assert_eq!(fs::read_to_string(mine).unwrap(), "My own.");
 }

@@ -12,16 +12,12 @@ mod settings;
 mod tasks;
 
 use agentbot_testkit::feishu::{Chat, Message};
-use agentbot_testkit::{Bot, Feishu, Model, RealAgent, Setup, wait_for};
+use agentbot_testkit::{Feishu, Model, RealAgent, Setup, wait_for};
 use serde_json::Value;
 
-/// A started bot with one real agent, and the owner's private chat with it.
-struct Scene {
-    bot: Bot,
-    chat: Chat,
-    feishu: Feishu,
-    model: Model,
-}
+use crate::scene::{card, replies};
+
+type Scene = crate::scene::Scene<Model>;
 
 impl Scene {
     fn codex() -> Self {
@@ -29,9 +25,8 @@ impl Scene {
     }
 
     fn with(agent: RealAgent, adjust: impl FnOnce(Setup, &Model) -> Setup) -> Self {
-        let (feishu, model) = (Feishu::start(), Model::start());
-        let bot = adjust(crate::setup().feishu(&feishu).real_agent(agent, &model).in_project(), &model).start();
-        Self { bot, chat: feishu.private_chat(), feishu, model }
+        let model = Model::start();
+        Self::start(adjust(crate::setup().real_agent(agent, &model), &model), model)
     }
 
     fn task(&self, number: u64) -> Value {
@@ -40,7 +35,7 @@ impl Scene {
 
     /// The prompts that the model had in its last call, which are the conversation as the agent knows it.
     fn remembered(&self) -> Vec<String> {
-        self.model.requests().pop().unwrap().prompts
+        self.agent.requests().pop().unwrap().prompts
     }
 
     /// Compares what a card shows with its snapshot, less what differs from run to run.
@@ -65,18 +60,10 @@ impl Scene {
     }
 }
 
-impl Drop for Scene {
-    fn drop(&mut self) {
-        if !std::thread::panicking() {
-            self.feishu.assert_clean();
-        }
-    }
-}
-
 /// The first thing that the bot sends in reply to a message.
 #[track_caller]
 fn reply_to(chat: &Chat, message: &Message) -> Message {
-    wait_for("a reply", || chat.sent().into_iter().find(|sent| sent.place().reply_to.as_ref() == Some(&message.id)))
+    wait_for("a reply", || replies(chat, message).into_iter().next())
 }
 
 #[track_caller]
@@ -97,8 +84,5 @@ fn expect(chat: &Chat, text: &str, words: &str) -> Message {
 fn turn(chat: &Chat, text: &str) -> Message {
     let message = chat.say(text);
     message.wait_reactions(&["DONE"]);
-    wait_for("the card", || {
-        let mut replies = chat.sent().into_iter().filter(|sent| sent.place().reply_to.as_ref() == Some(&message.id));
-        replies.find(|sent| sent.text().starts_with("Done"))
-    })
+    card(chat, &message, "Done")
 }

@@ -22,7 +22,7 @@ fn codex_asks() -> Step {
 fn codexs_question_is_answered_by_form_by_typing_or_not_at_all() {
     let scene = Scene::codex();
     let chat = &scene.chat;
-    scene.model.on("paint", [codex_asks(), codex_asks(), codex_asks(), Step::answer("Painted.")]);
+    scene.agent.on("paint", [codex_asks(), codex_asks(), codex_asks(), Step::answer("Painted.")]);
     let message = chat.say("paint");
     let first = chat.wait_button("Submit");
     scene.snapshot("question", &first);
@@ -39,7 +39,7 @@ fn codexs_question_is_answered_by_form_by_typing_or_not_at_all() {
     chat.wait_button("Submit").click("Skip");
     message.wait_reactions(&["DONE"]);
 
-    let results = scene.model.requests().pop().unwrap().tool_results;
+    let results = scene.agent.requests().pop().unwrap().tool_results;
     assert!(results[0].contains("Blue") && results[1].contains("mauve, please"), "{results:?}");
 }
 
@@ -49,7 +49,7 @@ fn claudes_multiple_choice_resolves_only_at_submit() {
     let scene = Scene::with(RealAgent::Claude, |setup, _| setup);
     let question = json!({"question": "Which colours?", "header": "Colours", "multiSelect": true, "options": options(&["Red", "Green", "Blue"])});
     scene
-        .model
+        .agent
         .on("paint", [Step::call("AskUserQuestion", json!({"questions": [question]})), Step::answer("Painted.")]);
     let message = scene.chat.say("paint");
     let card = scene.chat.wait_button("Submit");
@@ -60,11 +60,11 @@ fn claudes_multiple_choice_resolves_only_at_submit() {
         .choose("Which colours?", "Red")
         .choose("Which colours?", "Blue")
         .write("Which colours?", "and gold");
-    assert_eq!(scene.model.requests().len(), 1);
+    assert_eq!(scene.agent.requests().len(), 1);
     form.submit("Submit");
     card.wait_text("Red, Blue, and gold");
     message.wait_reactions(&["DONE"]);
-    let result = scene.model.requests().pop().unwrap().tool_results.concat();
+    let result = scene.agent.requests().pop().unwrap().tool_results.concat();
     assert!(
         ["Red", "Blue", "and gold"].iter().all(|part| result.contains(part)) && !result.contains("Green"),
         "{result}"
@@ -82,7 +82,7 @@ fn a_request_for_more_permissions_gets_a_card() {
         setup
     });
     let request = json!({"reason": "To fetch a crate", "permissions": {"network": {"enabled": true}}});
-    scene.model.on("fetch", [Step::call("request_permissions", request), Step::answer("Asked.")]);
+    scene.agent.on("fetch", [Step::call("request_permissions", request), Step::answer("Asked.")]);
     let message = scene.chat.say("fetch");
     let card = scene.chat.wait_button("Allow");
     scene.snapshot("approval_permissions", &card);

@@ -9,9 +9,9 @@ use super::*;
 fn queued_prompts_outlive_the_worker_and_can_be_cancelled_or_made_steers() {
     let (scene, gate) = (Scene::codex(), Gate::new());
     let chat = &scene.chat;
-    scene.model.on("slow", [Step::run("true").after(&gate)]);
+    scene.agent.on("slow", [Step::run("true").after(&gate)]);
     let slow = chat.say("slow");
-    wait_until("the model is asked", || scene.model.times_prompted("slow") == 1);
+    wait_until("the model is asked", || scene.agent.times_prompted("slow") == 1);
     let [one, two, three] = ["/queue one", "/nosteer two", "/q three"].map(|text| chat.say(text));
     chat.wait_text("Queued as number 3");
     scene.bot.kill_worker();
@@ -38,7 +38,7 @@ fn queued_prompts_outlive_the_worker_and_can_be_cancelled_or_made_steers() {
 fn stop_cancels_an_open_approval_and_holds_the_queue() {
     let scene = Scene::codex();
     let chat = &scene.chat;
-    scene.model.on("risky", [Step::run_escalated("touch made")]);
+    scene.agent.on("risky", [Step::run_escalated("touch made")]);
     let risky = chat.say("risky");
     let approval = chat.wait_button("Allow");
     scene.snapshot("approval", &approval);
@@ -52,7 +52,7 @@ fn stop_cancels_an_open_approval_and_holds_the_queue() {
     assert_eq!(late.toast.unwrap(), "This is already settled: No longer needed");
     let held = chat.wait_button("Resume");
     scene.snapshot("queue_held", &held);
-    assert_eq!(scene.model.times_prompted("deploy"), 0);
+    assert_eq!(scene.agent.times_prompted("deploy"), 0);
 
     held.click("Resume");
     deploy.wait_reactions(&["DONE"]);
@@ -65,7 +65,7 @@ fn an_approval_can_be_typed_and_allowed_for_the_task() {
     let scene = Scene::codex();
     let group = scene.feishu.new_group();
     let count = Step::run_escalated("echo x >> count");
-    scene.model.on("count", [count.clone(), count, Step::run_escalated("touch denied"), Step::answer("Counted.")]);
+    scene.agent.on("count", [count.clone(), count, Step::run_escalated("touch denied"), Step::answer("Counted.")]);
     let message = group.say("count");
     let first = group.wait_text("Or type /approve 1 or /deny 1.");
     group.draft("@_user_1 /approve 1 task").mentioning(agentbot_testkit::feishu::BOT).send();

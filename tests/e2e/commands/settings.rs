@@ -13,7 +13,7 @@ fn a_model_and_an_effort_bind_the_next_turn_and_become_the_default() {
     let scene = Scene::with(RealAgent::Codex, |setup, _| setup.demo());
     let (chat, file) = (&scene.chat, scene.bot.config_file());
     fs::write(&file, format!("# Mine.\n{}", fs::read_to_string(&file).unwrap())).unwrap();
-    scene.model.list(&["gpt-5.5", "small-model"]);
+    scene.agent.list(&["gpt-5.5", "small-model"]);
     turn(chat, "alpha");
 
     let card = command(chat, "/model");
@@ -24,12 +24,12 @@ fn a_model_and_an_effort_bind_the_next_turn_and_become_the_default() {
     card.click("high");
     card.wait_text("Saved as the default for codex.");
     turn(chat, "beta");
-    assert_eq!(scene.model.requests().pop().unwrap().body["reasoning"]["effort"], "high");
+    assert_eq!(scene.agent.requests().pop().unwrap().body["reasoning"]["effort"], "high");
 
     expect(chat, "/model smal-model", "The nearest is small-model.");
     expect(chat, "/model small-model", "Saved as the default");
     turn(chat, "gamma");
-    assert_eq!(scene.model.requests().pop().unwrap().body["model"], "small-model");
+    assert_eq!(scene.agent.requests().pop().unwrap().body["model"], "small-model");
     assert!(fs::read_to_string(&file).unwrap().starts_with("# Mine.\n"));
     assert_eq!(scene.bot.json(&["task", "new", "fresh"])["model"], "small-model");
     scene.bot.run(&["server", "restart"]).ok();
@@ -81,7 +81,7 @@ fn a_narrower_mode_binds_the_next_turn_and_auto_is_saved_only_at_its_own_click()
     let (chat, home) = (&scene.chat, scene.bot.home());
     let saved_mode = || scene.bot.json(&["task", "new", "probe"])["permissionMode"].clone();
     let touch = |word: &str, path: std::path::PathBuf| {
-        scene.model.on(word, [Step::run(&format!("touch {}", path.display())), Step::answer("Tried.")]);
+        scene.agent.on(word, [Step::run(&format!("touch {}", path.display())), Step::answer("Tried.")]);
         turn(chat, word);
         path.exists()
     };
@@ -111,7 +111,7 @@ fn a_folder_that_holds_the_profile_needs_one_click() {
     let message = chat.say("alpha");
     let consent = chat.wait_button("Allow");
     scene.snapshot("approval_folder", &consent);
-    assert_eq!(scene.model.requests().len(), 0);
+    assert_eq!(scene.agent.requests().len(), 0);
     consent.click("Allow");
     message.wait_reactions(&["DONE"]);
     expect(chat, "/new", "New task");

@@ -29,7 +29,7 @@ fn tasks_are_made_named_switched_and_archived() {
     scene.snapshot("archive", &command(chat, "/archive"));
     assert_eq!(scene.task(2)["status"], "closed");
     assert!(!command(chat, "/sessions").text().contains("第二个"));
-    assert_eq!(scene.bot.run(&["task", "prompt", "2", "delta"]).code, Some(1));
+    assert_eq!(scene.bot.run(&["task", "prompt", "2", "delta"]).code, 1);
 
     expect(chat, "/sessions 第二", "#2").click("Switch");
     wait_until("the task is back", || scene.task(2)["status"] == "ready");
@@ -41,7 +41,7 @@ fn tasks_are_made_named_switched_and_archived() {
 #[ignore = "needs the tools that tests/run installs"]
 fn a_conversation_begun_in_codex_itself_is_found_and_taken_over() {
     let scene = Scene::codex();
-    let mut launch = RealAgent::Codex.prepare(scene.bot.home(), &scene.model.url());
+    let mut launch = RealAgent::Codex.prepare(scene.bot.home(), &scene.agent.url());
     launch.args = ["exec", "--skip-git-repo-check", "typed at the desk"].map(String::from).into();
     Run::of(launch.command(scene.bot.home()).current_dir(scene.bot.project()), "").ok();
 
@@ -97,12 +97,12 @@ fn compacting_is_a_turn_that_shortens_the_conversation() {
     let scene = Scene::codex();
     expect(&scene.chat, "/new", "New task");
     expect(&scene.chat, "/compact", "no conversation to compact");
-    scene.model.on("alpha", [Step::run("echo marker-$((6 * 7))"), Step::answer("Seen.")]);
+    scene.agent.on("alpha", [Step::run("echo marker-$((6 * 7))"), Step::answer("Seen.")]);
     turn(&scene.chat, "alpha");
     turn(&scene.chat, "/compact");
     scene.chat.wait_text("The conversation is compacted.");
     turn(&scene.chat, "beta");
-    assert_eq!(scene.model.requests().pop().unwrap().tool_results, Vec::<String>::new());
+    assert_eq!(scene.agent.requests().pop().unwrap().tool_results, Vec::<String>::new());
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn compacting_is_a_turn_that_shortens_the_conversation() {
 fn release_ends_the_agents_process_only_at_a_click() {
     let (scene, gate) = (Scene::codex(), Gate::new());
     let has_process = || !scene.bot.status()["agents"][0]["pid"].is_null();
-    scene.model.on("slow", [Step::answer("Finished.").after(&gate)]);
+    scene.agent.on("slow", [Step::answer("Finished.").after(&gate)]);
     let slow = scene.chat.say("slow work");
     let card = command(&scene.chat, "/release");
     scene.snapshot("release_blocked", &card);
@@ -123,14 +123,14 @@ fn release_ends_the_agents_process_only_at_a_click() {
     card.wait_text("codex is released.");
     wait_until("the process ends", || !has_process());
 
-    scene.model.on("endless", [Step::answer("Never.").after(&Gate::new())]);
+    scene.agent.on("endless", [Step::answer("Never.").after(&Gate::new())]);
     let (endless, queued) = (scene.chat.say("endless"), scene.chat.say("/queue later"));
-    wait_until("the model is asked", || scene.model.times_prompted("endless") == 1);
+    wait_until("the model is asked", || scene.agent.times_prompted("endless") == 1);
     command(&scene.chat, "/release").click("Release now");
     endless.wait_reactions(&["CrossMark"]);
     queued.wait_reactions(&["CrossMark"]);
     wait_until("the process ends", || !has_process());
-    assert_eq!(scene.model.times_prompted("later"), 0);
+    assert_eq!(scene.agent.times_prompted("later"), 0);
 }
 
 #[test]
@@ -150,11 +150,11 @@ fn what_is_not_our_command_goes_to_the_agent_and_a_slip_waits() {
     let help = expect(chat, "/help", "Counts the lines");
     assert!(agentbot_model::chat::VERBS.iter().all(|verb| help.text().contains(&verb.usage())), "{}", help.text());
     turn(chat, "/stat now");
-    assert!(scene.model.requests().pop().unwrap().body.to_string().contains("zebra-method"));
+    assert!(scene.agent.requests().pop().unwrap().body.to_string().contains("zebra-method"));
 
     let doubt = command(chat, "/stpo the presses");
     scene.snapshot("doubt", &doubt);
-    assert_eq!(scene.model.times_prompted("/stpo"), 0);
+    assert_eq!(scene.agent.times_prompted("/stpo"), 0);
     doubt.click("Send anyway");
     chat.wait_text("echo: /stpo the presses");
     assert_eq!(doubt.click("Send anyway").toast.unwrap(), "No message is waiting to be sent.");
