@@ -9,6 +9,8 @@ mod markdown;
 mod plain;
 mod reconnect;
 mod split;
+#[cfg(test)]
+mod testing;
 mod watchdog;
 mod websocket;
 

@@ -24,6 +24,10 @@ pub enum Kind {
     List,
     React,
     Unreact,
+    UploadImage,
+    UploadFile,
+    CreateChat,
+    DissolveChat,
     Unknown,
 }
 
@@ -45,7 +49,7 @@ pub(super) struct Request {
     pub head: axum::http::request::Parts,
     pub query: HashMap<String, String>,
     pub body: Value,
-    pub size: usize,
+    pub bytes: axum::body::Bytes,
 }
 
 #[derive(Debug)]
@@ -85,6 +89,10 @@ impl Request {
             ("GET", ["open-apis", "bot", "v3", "info"]) => Kind::BotInfo,
             ("POST", ["callback", "ws", "endpoint"]) => Kind::Endpoint,
             ("GET", ["ws", "v2"]) => Kind::Connect,
+            ("POST", ["open-apis", "im", "v1", "images"]) => Kind::UploadImage,
+            ("POST", ["open-apis", "im", "v1", "files"]) => Kind::UploadFile,
+            ("POST", ["open-apis", "im", "v1", "chats"]) => Kind::CreateChat,
+            ("DELETE", ["open-apis", "im", "v1", "chats", _]) => Kind::DissolveChat,
             (method, ["open-apis", "im", "v1", "messages", rest @ ..]) => match (method, rest) {
                 ("POST", [] | [_, "reply"]) => Kind::Send,
                 ("PATCH", [_]) => Kind::Patch,
@@ -114,7 +122,7 @@ impl Request {
 impl World {
     pub fn handle(&mut self, request: &Request) -> Outcome {
         let kind = request.kind();
-        if matches!(kind, Kind::Token | Kind::Endpoint | Kind::Send | Kind::Patch | Kind::React) {
+        if matches!(kind, Kind::Token | Kind::Endpoint | Kind::Send | Kind::Patch | Kind::React | Kind::CreateChat) {
             let is_json = request.header("content-type").starts_with("application/json") && request.body.is_object();
             require(is_json, 9499, "the body is not application/json")?;
         }
@@ -133,6 +141,10 @@ impl World {
             Kind::List => World::list,
             Kind::React => World::react,
             Kind::Unreact => World::unreact,
+            Kind::UploadImage => World::upload_image,
+            Kind::UploadFile => World::upload_file,
+            Kind::CreateChat => World::create_chat,
+            Kind::DissolveChat => World::dissolve_chat,
         };
         self.admit(request)?;
         Ok(json!({"code": 0, "msg": "success", "data": handler(self, request)?}))

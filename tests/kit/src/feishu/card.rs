@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Rules;
 use super::api::{Error, Outcome};
 use super::content::{Button, Version};
+use super::form::{FIELDS, Layout};
 use super::markdown::{self, Tables};
 use super::world::exists;
 use crate::server::{array, string};
@@ -37,6 +38,7 @@ fn properties(tag: &str) -> Option<(&'static str, String)> {
         ),
         "button" => ("text", format!("type size icon hover_tips disabled_tips form_action_type {control}")),
         "select_static" => ("options", format!("type placeholder initial_index initial_option {control}")),
+        "multi_select_static" => ("options", format!("type placeholder selected_values {control}")),
         "overflow" => ("options", "width behaviors confirm".into()),
         "input" => ("", format!("label label_position placeholder default_value input_type max_length rows {control}")),
         _ => return None,
@@ -102,6 +104,10 @@ impl<'a> Reader<'a> {
         self.within.extend(CONTAINERS.contains(&tag).then_some(tag));
         ensure(self.within.len() <= 5, OTHER, "containers are nested more than 5 deep")?;
         let shown = self.version.text.len();
+        if tag == "form" {
+            ensure(depth == 0, OTHER, "a form must be at the root")?;
+            self.version.forms.push(Layout::after(shown));
+        }
         self.children(element)?;
         self.within.truncate(depth);
         match tag {
@@ -113,14 +119,13 @@ impl<'a> Reader<'a> {
                 self.button(element)?;
             }
             "form" => {
-                ensure(depth == 0, OTHER, "a form must be at the root")?;
-                ensure(
-                    element.to_string().contains(r#""form_action_type":"submit""#),
-                    OTHER,
-                    "a form needs a submit button",
-                )?;
+                let submits = self.version.forms.last().is_some_and(|form| !form.submits.is_empty());
+                ensure(submits, OTHER, "a form needs a submit button")?;
             }
-            "input" => ensure(element["max_length"].as_u64() <= Some(1000), OTHER, "max_length is over 1000")?,
+            _ if FIELDS.contains(&tag) => {
+                self.version.text.truncate(shown);
+                self.field(element)?;
+            }
             _ => {}
         }
         Ok(())
@@ -171,7 +176,7 @@ impl<'a> Reader<'a> {
             ensure(spelt, OTHER, &format!("element_id {id:?} is invalid"))?;
             ensure(self.names.insert(("id", id)), 300301, &format!("element_id {id:?} is duplicated"))?;
         }
-        if self.within.contains(&"form") && ["button", "input", "select_static"].contains(&tag) {
+        if tag == "form" || self.in_form() && (tag == "button" || FIELDS.contains(&tag)) {
             let name = string(&element["name"]);
             ensure(
                 !name.is_empty() && self.names.insert(("name", name)),
@@ -195,9 +200,28 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    fn in_form(&self) -> bool {
+        self.within.contains(&"form")
+    }
+
+    fn field(&mut self, field: &Value) -> Outcome<()> {
+        ensure(field["max_length"].as_u64() <= Some(1000), OTHER, "max_length is over 1000")?;
+        ensure(self.in_form() || field["tag"] != "multi_select_static", OTHER, "a multiple choice needs a form")?;
+        if self.in_form() {
+            self.version.add_line(string(&field["label"]["content"]));
+            self.version.forms.last_mut().unwrap().add_field(&self.version.text, field);
+        }
+        Ok(())
+    }
+
     fn button(&mut self, button: &Value) -> Outcome<()> {
         let label = string(&button["text"]["content"]);
         ensure(label.chars().count() <= 100, OTHER, "a button's text is over 100 characters")?;
+        let acts_on_form = button.get("form_action_type").is_some();
+        ensure(self.in_form() || !acts_on_form, OTHER, "form_action_type needs a form")?;
+        if button["form_action_type"] == "submit" {
+            self.version.forms.last_mut().unwrap().submits.push((label.into(), string(&button["name"]).into()));
+        }
         let behaviours = array(&button["behaviors"]);
         self.version.links.extend(behaviours.iter().filter_map(|each| each["default_url"].as_str()).map(String::from));
         let value = behaviours.iter().find_map(|each| each.get("value")).cloned().unwrap_or_default();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::content::Version;
 use super::world::{Mode, World};
-use super::{BOT, Message, OWNER};
+use super::{BOT, File, Message, OWNER};
 use crate::server::{Shared, string};
 use crate::wait_for;
 
@@ -83,6 +83,17 @@ impl Chat {
         wait_for(&format!("a message that shows {words:?}"), || self.showing(words).pop())
     }
 
+    /// The files and images that the bot has sent here, oldest first.
+    pub fn files(&self) -> Vec<File> {
+        self.sent().iter().filter_map(Message::file).collect()
+    }
+
+    /// Waits for a file of this name from the bot, and gives the newest one's bytes.
+    #[track_caller]
+    pub fn wait_file(&self, name: &str) -> Vec<u8> {
+        wait_for(&format!("a file {name:?}"), || self.files().into_iter().rfind(|file| file.name == name)).bytes
+    }
+
     /// Waits for a message of the bot with this button enabled, and gives the newest.
     #[track_caller]
     pub fn wait_button(&self, label: &str) -> Message {
@@ -124,6 +135,7 @@ impl Draft {
     pub fn send(self) -> Message {
         let Chat { id, thread, world: shared } = &self.chat;
         let mut world = shared.lock();
+        assert!(world.undissolved(id).is_ok(), "nobody can write in a dissolved group");
         let sender = self.sender.unwrap_or_else(|| match &world.chats[id] {
             Mode::Private { user } => user.clone(),
             Mode::Group | Mode::Topics => OWNER.into(),

@@ -5,8 +5,9 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::api::{Error, Outcome, require};
+use super::form::Layout;
 use super::markdown::{self, Tables};
-use super::{Rules, card};
+use super::{File, Rules, card};
 use crate::server::{array, string};
 
 /// A message as it was sent, or as one update left it.
@@ -15,7 +16,7 @@ pub struct Version {
     /// `text`, `post`, `interactive` and so on.
     pub msg_type: String,
     pub content: Value,
-    /// What a person sees with every panel open, less the buttons. Each block has a line, formatting is gone,
+    /// What a person sees with every panel open, less the controls. Each block has a line, formatting is gone,
     /// entities are decoded, and a table's cells are joined by ` | `.
     pub text: String,
     pub buttons: Vec<Button>,
@@ -23,7 +24,10 @@ pub struct Version {
     pub links: Vec<String>,
     /// Whom it notifies.
     pub mentions: Vec<String>,
+    /// What a file or image message carries.
+    pub file: Option<File>,
     pub at: Instant,
+    pub(super) forms: Vec<Layout>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,8 +40,8 @@ pub struct Button {
 
 impl Version {
     pub(super) fn new(msg_type: &str, content: Value) -> Version {
-        let (text, buttons, links, mentions) = Default::default();
-        Version { msg_type: msg_type.into(), content, text, buttons, links, mentions, at: Instant::now() }
+        let (text, buttons, links, mentions, file, forms) = Default::default();
+        Version { msg_type: msg_type.into(), content, text, buttons, links, mentions, file, forms, at: Instant::now() }
     }
 
     pub(super) fn add_line(&mut self, line: &str) {
@@ -59,7 +63,7 @@ pub(super) fn check(msg_type: &str, content: Value, rules: &Rules) -> Outcome<Ve
         }
         "post" => post(&content, &mut version)?,
         "interactive" => card::check(&content, rules, &mut version)?,
-        _ => return Err(Error::refused(230001, format!("msg_type {msg_type:?} is invalid, or needs an upload"))),
+        _ => return Err(Error::refused(230001, format!("msg_type {msg_type:?} is invalid"))),
     }
     Ok(version)
 }

@@ -51,7 +51,7 @@ pub(super) async fn respond(world: Shared<World>, asked: Asked) -> io::Result<Re
     let request = Request {
         query: Query::try_from_uri(&head.uri).map(|query| query.0).unwrap_or_default(),
         body: serde_json::from_slice(&bytes).unwrap_or(Value::Null),
-        size: bytes.len(),
+        bytes,
         head,
     };
     // As on a real server, a call that has arrived goes on when its client leaves.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::chat::RECEIVED;
 use super::link::{CLICK, Stage};
 use super::world::{Stored, World, now_ms};
-use super::{BOT, Button, Chat, OWNER, Version};
+use super::{BOT, Button, Chat, File, Form, OWNER, Version};
 use crate::server::Shared;
 use crate::{wait_for, wait_until};
 
@@ -77,6 +77,19 @@ impl Message {
         wait_until(&format!("{} to show {words:?}", self.id), || self.text().contains(words));
     }
 
+    pub fn file(&self) -> Option<File> {
+        self.read(|it| it.now().file.clone())
+    }
+
+    /// Its one form, as it is now and not yet filled in.
+    #[track_caller]
+    pub fn form(&self) -> Form {
+        match &self.read(|it| it.now().forms.clone())[..] {
+            [layout] => Form::new(self.clone(), layout.clone()),
+            forms => panic!("{} forms on {self:?}", forms.len()),
+        }
+    }
+
     /// The labels of the buttons that are enabled.
     pub fn buttons(&self) -> Vec<String> {
         self.read(|it| {
@@ -95,14 +108,22 @@ impl Message {
     /// Clicks as the owner, as soon as the bot is connected, and waits for the answer.
     #[track_caller]
     pub fn click(&self, label: &str) -> Click {
+        if self.read(|it| it.now().forms.iter().flat_map(|form| &form.submits).any(|(shown, _)| shown == label)) {
+            return self.form().submit(label);
+        }
         self.press(&self.button(label), OWNER).expect("the click got no answer")
     }
 
     /// Clicks as anyone, on a button that may be stale or made up. `None` when the bot fails or its socket dies first.
     #[track_caller]
     pub fn press(&self, button: &Button, open_id: &str) -> Option<Click> {
+        self.act(json!({"tag": "button", "value": button.value}), open_id)
+    }
+
+    #[track_caller]
+    pub(super) fn act(&self, action: Value, open_id: &str) -> Option<Click> {
         let event = json!({"operator": {"open_id": open_id, "tenant_key": "tenant"}, "token": "c-token", "host": "im_message",
-            "action": {"tag": "button", "value": button.value},
+            "action": action,
             "context": {"open_message_id": self.id, "open_chat_id": self.place().chat}});
         let index = self.world.lock().emit(CLICK, event, Some(self.index), 1);
         wait_for("the answer to a click", || match self.world.lock().link.events[index].stage.clone() {

@@ -25,6 +25,7 @@ impl World {
             Some(target) => self.messages[target].chat.clone(),
             None => self.receiver(request)?,
         };
+        self.undissolved(&chat)?;
         let version = self.checked(string(&body["msg_type"]), request)?;
         self.pace(&chat)?;
         if let Some(target) = reply_to.filter(|_| body["reply_in_thread"] == true) {
@@ -50,10 +51,16 @@ impl World {
 
     fn checked(&self, msg_type: &str, request: &Request) -> Outcome<Version> {
         let limit = if msg_type == "text" { 150 * 1024 } else { self.rules.card_bytes };
-        require(request.size <= limit, 230025, "The length of the message content reaches its limit")?;
+        require(request.bytes.len() <= limit, 230025, "The length of the message content reaches its limit")?;
         let content = serde_json::from_str(string(&request.body["content"]));
         let content = content.map_err(|_| Error::refused(230001, "content is not a string in json format"))?;
-        content::check(msg_type, content, &self.rules)
+        let (key, kinds): (_, &[_]) = match msg_type {
+            "file" => ("file_key", &["stream", "pdf", "doc", "xls", "ppt"]),
+            "image" => ("image_key", &["message"]),
+            _ => return content::check(msg_type, content, &self.rules),
+        };
+        let file = self.uploaded(string(&content[key]), kinds)?;
+        Ok(Version { text: file.name.clone(), file: Some(file), ..Version::new(msg_type, content) })
     }
 
     pub fn patch(&mut self, request: &Request) -> Outcome {
@@ -167,10 +174,12 @@ impl World {
 
     fn unrecalled(&self, request: &Request, code: i64) -> Outcome<usize> {
         let index = self.named(request)?;
+        self.undissolved(&self.messages[index].chat)?;
         if self.messages[index].recalled { Err(Error::unlucky(code, "The message was withdrawn")) } else { Ok(index) }
     }
 
     fn readable(&self, chat: &str) -> Outcome<()> {
+        self.undissolved(chat)?;
         if self.is_group(chat) && !self.rules.reads_groups {
             return Err(Error::unlucky(230027, "Lack of necessary permissions, ext=need scope: im:message.group_msg"));
         }

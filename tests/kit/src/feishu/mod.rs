@@ -5,7 +5,9 @@ mod card;
 mod chat;
 mod content;
 mod faults;
+mod form;
 mod frame;
+mod groups;
 mod http;
 mod link;
 mod markdown;
@@ -14,6 +16,7 @@ mod messages;
 mod proxy;
 #[cfg(test)]
 mod tests;
+mod uploads;
 mod world;
 
 use std::time::Duration;
@@ -24,12 +27,14 @@ pub use api::{Call, Kind};
 pub use chat::{Chat, Draft};
 pub use content::{Button, Version};
 pub use faults::Fault;
+pub use form::Form;
 pub use message::{Click, Message, Place};
 pub use proxy::Proxy;
+pub use uploads::File;
 use world::{Mode, World};
 
 use crate::server::{Server, Shared};
-use crate::wait::{show, wait_until};
+use crate::wait::{show, wait_for, wait_until};
 
 pub const APP_SECRET: &str = "kQ7vFakeAppSecret0123456789abcde";
 /// The open ids that exist. Whatever a test writes or clicks comes from the owner unless it says otherwise.
@@ -58,6 +63,8 @@ pub struct Rules {
     pub bad_token_status: u16,
     /// Whether the app has `im:message.group_msg`. Without it only mentions arrive from groups, and none can be read.
     pub reads_groups: bool,
+    /// Whether the app has `im:chat:delete`.
+    pub dissolves_groups: bool,
     pub card_tables: usize,
     pub card_bytes: usize,
     pub rate_limits: bool,
@@ -74,6 +81,7 @@ impl Default for Rules {
             token_lifetime: Duration::from_secs(7200),
             bad_token_status: 400,
             reads_groups: true,
+            dissolves_groups: true,
             card_tables: 5,
             card_bytes: 30 * 1024,
             rate_limits: true,
@@ -147,6 +155,21 @@ impl Feishu {
     /// Everything that the bot has sent, in all chats, oldest first.
     pub fn sent(&self) -> Vec<Message> {
         Message::sent(&self.world, |_| true)
+    }
+
+    /// The groups that the bot has made, dissolved ones too, oldest first.
+    pub fn groups(&self) -> Vec<Chat> {
+        let world = self.world.lock();
+        let made = world.groups.iter().filter(|(_, group)| group.made_by_bot);
+        made.map(|(id, _)| Chat::new(&self.world, id.clone())).collect()
+    }
+
+    /// Waits for a group of the bot's with these words in its name, and gives the newest.
+    #[track_caller]
+    pub fn wait_group(&self, words: &str) -> Chat {
+        wait_for(&format!("a group named {words:?}"), || {
+            self.groups().into_iter().rfind(|group| group.name().contains(words))
+        })
     }
 
     /// Every call that has been answered or dropped, in that order.
@@ -236,10 +259,12 @@ impl Feishu {
         self.world.lock().tokens.clear();
     }
 
-    /// Makes every idempotency key older. They last an hour.
+    /// Makes every idempotency key older. A message's lasts an hour, and a group's ten.
     pub fn age_keys(&self, by: Duration) {
-        for key in self.world.lock().keys.values_mut() {
-            key.expires_ms -= by.as_millis() as u64;
+        let world = &mut *self.world.lock();
+        let of_groups = world.groups.values_mut().filter_map(|group| Some(&mut group.key.as_mut()?.1));
+        for expires_ms in world.keys.values_mut().map(|key| &mut key.expires_ms).chain(of_groups) {
+            *expires_ms -= by.as_millis() as u64;
         }
     }
 }

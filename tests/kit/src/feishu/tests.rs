@@ -110,7 +110,15 @@ fn a_bad_card_is_refused() {
     let (client, question) = (Client::new(&feishu), feishu.private_chat().say("hi"));
     let tables = markdown(&"|a|\n|-|\n|1|\n\n".repeat(3));
     let nest = |inner, _| json!([{"tag": "column_set", "columns": [{"tag": "column", "elements": inner}]}]);
+    let form = |elements| json!({"tag": "form", "name": "form", "elements": elements});
+    let submit = json!({"tag": "button", "name": "go", "form_action_type": "submit", "text": {"tag": "plain_text", "content": "Go"}});
     let cases = [
+        (json!([form(json!([{"tag": "input", "name": "a"}]))]), "needs a submit button"),
+        (json!([form(json!([{"tag": "input"}, submit]))]), "200530"),
+        (json!([form(json!([{"tag": "input", "name": "go"}, submit]))]), "200530"),
+        (json!([form(json!([{"tag": "input", "name": "a", "max_length": 1001}, submit]))]), "max_length"),
+        (nest(json!([form(json!([submit]))]), 0), "at the root"),
+        (json!([submit]), "needs a form"),
         (json!([{"tag": "note"}]), "200861"),
         (json!([{"tag": "hr", "colour": "red"}]), "unknown property colour"),
         (json!([{"tag": "div", "text": "bare"}]), "text cannot be"),

@@ -1,13 +1,15 @@
 //! Everything that the fake knows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Instant, SystemTime};
 
 use serde_json::{Value, json};
 
 use super::content::Version;
 use super::faults::Faults;
+use super::groups::Group;
 use super::link::Link;
+use super::uploads::Upload;
 use super::{BOT, Call, OTHER_BOT, OWNER, Rules, STRANGER};
 
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub(super) struct World {
     pub faults: Faults,
     pub link: Link,
     pub chats: HashMap<String, Mode>,
+    pub groups: BTreeMap<String, Group>,
+    pub uploads: HashMap<String, Upload>,
     pub messages: Vec<Stored>,
     /// With the time at which each expires.
     pub tokens: Vec<(String, Instant)>,

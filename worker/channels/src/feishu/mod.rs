@@ -10,6 +10,8 @@ mod history;
 mod input;
 mod link;
 mod outgoing;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -106,7 +106,7 @@ impl<'a> Layout<'a> {
             return piece.content.has_seam(at - piece.span.start, seam);
         }
         let best = match self.pieces[..index].last() {
-            Some(before) if piece.belongs_with(before) => Seam::Word,
+            Some(before) if piece.belongs_with(before) => Seam::Character,
             Some(before) if !piece.path.is_empty() && before.path.first() == piece.path.first() => Seam::Item,
             _ => Seam::Block,
         };
