@@ -16,6 +16,11 @@ feishu:
   respondToOwnerOnly: true
   # false makes the bot answer in groups only when it is mentioned.
   respondToAllGroupMessages: true
+  # The names of new groups. {os}, {date} and {date:FORMAT} work too.
+  groupNameFormat:
+    project: "[{agent}] [{project}] {taskname}"
+    projectless: "[{agent}] {taskname}"
+    dateFormat: MM-dd
   # true connects without any proxy.
   direct: false
 

@@ -5,78 +5,29 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
-/// Signs of Markdown in any order, with `汉` and numbered words between them.
-pub fn any_markdown(most_pieces: usize) -> impl Strategy<Value = String> {
-    const PIECES: &[&str] = &[
-        "\n",
-        "\n",
-        "\n\n",
-        "\r\n",
-        " ",
-        "    ",
-        "\t",
-        "# ",
-        "> ",
-        "- ",
-        "1. ",
-        "```",
-        "````",
-        "\n```\n",
-        "\n~~~\n",
-        "`",
-        "*",
-        "**",
-        "_",
-        "__",
-        "~~",
-        "|",
-        "\n| a | b |\n|--|--|\n",
-        "[",
-        "](",
-        ")",
-        "![",
-        "]: ",
-        "https://example.com/",
-        "\\",
-        "&",
-        "<",
-        ">",
-        "<div>",
-        "<at id=all></at>",
-        "<br>",
-        "---",
-        "===",
-        ":",
-        "👨‍👩‍👧",
-        "\0",
-        "",
-        "",
-        "",
-        "",
-        "",
-        "",
-        "",
-        "",
-        "",
-        "",
-    ];
-    prop::collection::vec(prop::sample::select(PIECES), 1..most_pieces).prop_map(|pieces| {
-        // Each word is one letter of its own, so that no cut can fall inside it.
-        let word = |number| char::from_u32(0x4e00 + number as u32).unwrap().to_string();
-        pieces
-            .iter()
-            .enumerate()
-            .map(|(number, &piece)| if piece.is_empty() { word(number) } else { piece.into() })
-            .collect()
+#[rustfmt::skip]
+const SIGNS: &[&str] = &[
+    " ", " ", " ", "\n", "\n", "\n\n", "\n\n", "\r\n", "\t", "    ", "\n- ", "\n  - ", "\n1. ", "\n> ", "\n# ", "\n---\n",
+    "\n```\n", "\n````md\n", "\n~~~\n", "\n  ```\n", "\n|a|b|\n|-|-|\n", "\n| ", " | ", "|", "`", "``", "*", "**", "_",
+    "__", "~", "~~", "\\", "!", "[", "]", "](http://a.test/x_y)", "](out/p.png)", "![p](", ")", "\n[r]: ", "<", ">",
+    "<at id=all></at>", "<font color='red'>", "<div>", "<br>", "&#60;at id=all>", "&amp;", ":OK:", "https://a.test/",
+    "www.a.test", "- ", "> ", "\n\n    ", "，", "：", "é", "👨‍👩‍👧",
+];
+
+/// Markdown of every sort, well formed or not. Its words are Chinese characters that each occur once.
+pub fn markdown(most: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(prop::option::weighted(0.6, prop::sample::select(SIGNS)), 0..most).prop_map(|pieces| {
+        let pieces = pieces.into_iter().zip('一'..);
+        pieces.map(|(sign, word)| sign.map_or_else(|| word.to_string(), str::to_owned)).collect()
     })
 }
 
-/// The words of [`any_markdown`] in a text.
-pub fn words(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|c| ('\u{4e00}'..'\u{6000}').contains(c))
+/// The words of [`markdown`] that are in a text.
+pub fn words(text: &str) -> String {
+    text.chars().filter(|c| ('一'..'龥').contains(c)).collect()
 }
 
 pub fn button(label: &str) -> Button {

@@ -1,8 +1,8 @@
-//! Approvals that were put to the owner.
+//! Approvals and questions that were put to the owner.
 
 use std::path::PathBuf;
 
-use agentbot_model::{AskId, Block, ChannelKind, Decision, TaskId, TurnId};
+use agentbot_model::{AskId, Block, ChannelKind, Decision, Invocation, Question, TaskId, TurnId};
 use serde::{Deserialize, Serialize};
 
 use crate::records::record;
@@ -12,7 +12,8 @@ use crate::{Grant, Result, Store};
 pub struct Ask {
     pub id: AskId,
     pub task: TaskId,
-    pub turn: TurnId,
+    /// The turn that waits for it, if one does.
+    pub turn: Option<TurnId>,
     pub subject: Subject,
     /// What its card goes on showing once it is settled.
     pub summary: Vec<Block>,
@@ -24,18 +25,36 @@ record!(Ask, AskId, "asks", synced: false);
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     /// A request of the agent, and what allowing it for the task would grant.
-    Request { request: String, grants: Vec<Grant> },
+    Request {
+        request: String,
+        grants: Vec<Grant>,
+    },
     /// Working in a folder from which an agent could take over agentbot.
     Folder(PathBuf),
     /// Running somebody else's prompt with full access.
     Prompt,
+    Questions {
+        request: String,
+        questions: Vec<Question>,
+    },
+    /// A command that the task's agent may not give on its own.
+    Command {
+        invocation: Invocation,
+        cwd: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// By the owner.
-    Decided { decision: Decision, through: ChannelKind },
+    Decided {
+        decision: Decision,
+        through: ChannelKind,
+    },
+    Answered {
+        through: ChannelKind,
+    },
     /// Its turn stopped or ended, or the agent took it back.
     Void,
 }

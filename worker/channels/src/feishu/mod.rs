@@ -9,7 +9,7 @@ mod groups;
 mod history;
 mod input;
 mod link;
-mod outgoing;
+pub(crate) mod outgoing;
 #[cfg(test)]
 mod tests;
 

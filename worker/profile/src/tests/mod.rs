@@ -2,9 +2,11 @@
 
 mod config;
 mod dotenv;
+mod group_names;
 mod launch;
 mod logs;
 mod profile;
+mod save;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -15,6 +15,7 @@ use super::form::{self, Values};
 use crate::{Click, Incoming, Message};
 use content::{Content, Mention};
 
+#[expect(clippy::large_enum_variant, reason = "it is taken apart as soon as it is returned")]
 pub enum Event {
     Incoming(Incoming),
     /// Of the named type, which means nothing to us.
@@ -110,7 +111,8 @@ struct Trigger {
 
 #[derive(Deserialize)]
 struct Action {
-    value: Option<Invocation>,
+    /// Read only for a plain button. A form's may send an empty one.
+    value: Option<Box<RawValue>>,
     name: Option<String>,
     form_value: Option<Values>,
 }
@@ -155,8 +157,11 @@ impl Trigger {
     fn into_click(self, event: String) -> serde_json::Result<Click> {
         let Self { operator, action, context } = self;
         let submitted = action.name.and_then(|name| form::submitted(&name, action.form_value.unwrap_or_default()));
-        let clicked = action.value.map(|invocation| (invocation, Vec::new()));
-        let (invocation, filled) = submitted.or(clicked).ok_or_else(|| Error::missing_field("value"))?;
+        let (invocation, filled): (Invocation, _) = match (submitted, action.value) {
+            (Some(submitted), _) => submitted,
+            (None, Some(value)) => (serde_json::from_str(value.get())?, Vec::new()),
+            (None, None) => return Err(Error::missing_field("value")),
+        };
         let sender = operator.open_id.ok_or_else(|| Error::missing_field("open_id"))?;
         Ok(Click { event, chat: context.open_chat_id, message: context.open_message_id, sender, invocation, filled })
     }

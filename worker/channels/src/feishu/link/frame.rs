@@ -183,6 +183,13 @@ mod tests {
         #![proptest_config(seeded(512))]
 
         #[test]
+        fn no_bytes_panic_the_decoder(bytes in prop::collection::vec(prop_oneof![0..80u8, any::<u8>()], 0..40)) {
+            if let Ok(mut frame) = Frame::decode(&*bytes) {
+                Joiner::default().join(&mut frame, Instant::now());
+            }
+        }
+
+        #[test]
         fn damaged_frames_never_panic(damage in prop::collection::vec((0..3u8, any::<prop::sample::Index>(), any::<u8>()), 1..20)) {
             let mut joiner = Joiner::default();
             for (seq, at, byte) in damage {
