@@ -8,6 +8,7 @@ mod demo;
 mod lines;
 mod log;
 mod output;
+mod patient;
 mod render;
 mod server;
 mod supervisor;

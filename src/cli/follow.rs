@@ -29,7 +29,7 @@ pub async fn wait(cx: &Context, invocation: Invocation, format: Format) -> Resul
         output::note(&text::queued());
     }
     let mut watch = Client::new(cx)?.watch(Scope::Task(accepted.task), Some(accepted.position));
-    let mut feed = Feed::streaming(Typing::Shell(Some(accepted.task)));
+    let mut feed = Feed::streaming(Typing::Shell(Some(accepted.task.to_string())));
     feed.omit_prompt(accepted.prompt);
     let (mut ours, mut result) = (None, None);
     loop {
@@ -52,11 +52,9 @@ pub async fn wait(cx: &Context, invocation: Invocation, format: Format) -> Resul
 
 /// Follows a task until it has nothing left to do.
 pub async fn watch(cx: &Context, status: Invocation, format: Format) -> Result<ExitCode, Failure> {
-    let Data::Task(task) = reply::fetch(cx, status).await?.data else {
-        return Err(Failure::usage(text::which_task()).hint(text::hint_task_list()));
-    };
+    let task = reply::task(cx, status).await?;
     let mut watch = Client::new(cx)?.watch(Scope::Task(task.number), None);
-    let mut feed = Feed::streaming(Typing::Shell(Some(task.number)));
+    let mut feed = Feed::streaming(Typing::Shell(Some(task.number.to_string())));
     let mut code = None;
     loop {
         match watch.next().await? {

@@ -7,7 +7,7 @@ use agentbot_model::Failure;
 use agentbot_model::text::cli as text;
 use clap::{ArgAction, Command, CommandFactory};
 
-use super::Cli;
+use super::{Cli, Format};
 use crate::context::Context;
 use crate::output;
 
@@ -41,6 +41,27 @@ pub fn explain(error: clap::Error) -> ExitCode {
     }
     let _ = error.print();
     ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+}
+
+pub fn completions(shell: clap_complete::Shell, format: Format) -> ExitCode {
+    // The generators offer hidden commands too.
+    let all = command();
+    let shown = all.get_subcommands().filter(|family| !family.is_hide_set()).cloned();
+    let mut public = Command::new("agentbot")
+        .version(crate::VERSION)
+        .disable_version_flag(true)
+        .disable_help_flag(true)
+        .disable_help_subcommand(true)
+        .args(all.get_arguments().cloned())
+        .subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut public, "agentbot", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    match format {
+        Format::Text => output::verbatim(script.trim_end()),
+        Format::Json => output::json(&serde_json::json!({ "shell": shell.to_string(), "script": script })),
+    }
+    ExitCode::SUCCESS
 }
 
 fn adopt_configured_language() {

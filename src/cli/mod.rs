@@ -12,12 +12,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agentbot_model::text::cli as text;
-use agentbot_model::{Command, Failure, Invocation};
+use agentbot_model::{Command, Failure, OutboxId};
 use agentbot_profile::Environment;
 use clap::{ArgAction, FromArgMatches, Parser, Subcommand};
 
 use crate::context::Context;
-use crate::{console, demo, output, supervisor, worker};
+use crate::{console, demo, output, render, supervisor, worker};
 
 #[derive(Parser)]
 #[command(name = "agentbot", bin_name = "agentbot", version, about = text::about())]
@@ -60,9 +60,16 @@ enum Family {
     Why {
         #[arg(value_name = "MESSAGE_ID", help = text::help_message_id())]
         message: Option<String>,
+        #[arg(long, value_name = "N", conflicts_with = "message", help = text::help_resend())]
+        resend: Option<u64>,
     },
     #[command(about = text::help_logs())]
     Logs(logs::Args),
+    #[command(about = text::help_completions())]
+    Completions {
+        #[arg(value_name = "SHELL", help = text::help_completions_shell())]
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     Supervisor(supervisor::Args),
     #[command(hide = true)]
@@ -91,6 +98,10 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let cx = Context::new(cli.profile.as_deref(), cli.config.as_deref())?;
+    let flags = [("--profile", &cli.profile), ("--config", &cli.config)];
+    let flags =
+        flags.iter().filter_map(|(flag, path)| Some([(*flag).to_owned(), path.as_ref()?.display().to_string()]));
+    render::show_profile_flags(flags.flatten().collect());
     let format = if cli.json { Format::Json } else { Format::Text };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Failure::system(error.to_string()))?;
@@ -104,11 +115,13 @@ async fn dispatch(cx: Context, family: Family, format: Format) -> Result<ExitCod
     match family {
         Family::Console { force } => console::run(&cx, force).await,
         Family::Server { verb } => server::run(&cx, verb.unwrap_or(server::Verb::Status), format).await,
-        Family::Task { verb } => task::run(&cx, verb.unwrap_or_default(), format).await,
-        Family::Why { message } => {
-            reply::run(&cx, Invocation { task: None, command: Command::Why { message } }, format).await
+        Family::Task { verb } => task::run(&cx, verb, format).await,
+        Family::Why { message, resend } => {
+            let command = resend.map_or(Command::Why { message }, |item| Command::Resend { item: OutboxId(item) });
+            reply::run(&cx, command.into(), format).await
         }
         Family::Logs(args) => logs::run(&cx, args, format).await,
+        Family::Completions { shell } => Ok(help::completions(shell, format)),
         Family::Supervisor(args) => Ok(supervisor::run(cx.profile, args).await),
         Family::Worker => Ok(Box::pin(worker::run(cx.profile)).await),
         Family::DemoAgent => Ok(demo::run().await),

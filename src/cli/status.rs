@@ -43,7 +43,7 @@ pub async fn run(cx: &Context, format: Format) -> Result<ExitCode, Failure> {
     let status = gather(cx).await?;
     match format {
         Format::Json => output::json(&status),
-        Format::Text => output::result(output::result_page().view(&status.view(), Typing::Shell(None))),
+        Format::Text => output::result(output::result_page().view(&status.view(), &Typing::Shell(None))),
     }
     Ok(if status.running { ExitCode::SUCCESS } else { ExitCode::from(DOWN) })
 }

@@ -57,7 +57,7 @@ impl Interactive<'_> {
     async fn say(&mut self, line: &str) {
         match self.session.say(line, &mut self.feed).await {
             Ok(Reply { shown: Shown::View(view), .. }) => {
-                self.editor.print(page().view(&view, Typing::Console).blank())
+                self.editor.print(page().view(&view, &Typing::Console).blank())
             }
             Ok(_) => {}
             Err(failure) => self.editor.print(page().failure(&failure).blank()),

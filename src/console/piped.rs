@@ -25,7 +25,7 @@ pub async fn run(session: &mut Session) -> Result<ExitCode, Failure> {
     while let Some(line) = console.read().await?.filter(|line| !is_exit(line)) {
         match console.session.say(&line, &mut console.feed).await {
             Ok(Reply { shown: Shown::View(view), .. }) => {
-                output::result(output::result_page().view(&view, Typing::Console))
+                output::result(output::result_page().view(&view, &Typing::Console))
             }
             Ok(_) => {}
             Err(failure) => {

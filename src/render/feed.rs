@@ -63,7 +63,7 @@ impl Feed {
                 if let Some(turn) = entry.turn.and_then(|turn| self.turns.get_mut(&turn)) {
                     turn.flush(page, Turn::is_no_answer);
                 }
-                page.barred(view::colour(message.tone), |page| page.view(&message, self.typing));
+                page.barred(view::colour(message.tone), |page| page.view(&message, &self.typing));
                 return None;
             }
         };

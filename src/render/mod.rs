@@ -5,6 +5,7 @@ mod line;
 mod markdown;
 mod progress;
 mod table;
+mod typing;
 mod view;
 
 use std::fmt;
@@ -15,7 +16,7 @@ use anstyle::Style;
 
 pub use self::feed::{Ended, Feed};
 pub use self::line::{Line, visible};
-pub use self::view::Typing;
+pub use self::typing::{Typing, show_profile_flags};
 
 pub mod style {
     use anstyle::{AnsiColor, Style};

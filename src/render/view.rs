@@ -1,34 +1,9 @@
 //! Views. Panels are drawn open and nothing is abridged, so an approval hides nothing.
 
-use agentbot_model::command::Continuation;
-use agentbot_model::{Block, Button, Command, Decision, Invocation, TaskId, Tone, View, chat};
+use agentbot_model::{Block, Button, Command, Tone, View};
 use anstyle::Style;
 
-use super::{Line, Page, style};
-
-/// Where the reader would type what a button stands for.
-#[derive(Clone, Copy)]
-pub enum Typing {
-    Console,
-    /// With the task that the view is about.
-    Shell(Option<TaskId>),
-}
-
-impl Typing {
-    fn spell(self, invocation: &Invocation) -> Option<String> {
-        let Self::Shell(Some(task)) = self else { return chat::typed_form(invocation) };
-        Some(match invocation.command {
-            Command::Decide { decision: Decision::Allow, .. } => format!("agentbot task approve {task}"),
-            Command::Decide { decision: Decision::AllowForTask, .. } => {
-                format!("agentbot task approve {task} --for-task")
-            }
-            Command::Decide { decision: Decision::Deny, .. } => format!("agentbot task deny {task}"),
-            Command::Stop { .. } => format!("agentbot task stop {task}"),
-            Command::Continue { how: Continuation::Same, .. } => format!("agentbot task continue {task}"),
-            _ => return chat::typed_form(invocation),
-        })
-    }
-}
+use super::{Line, Page, Typing, style};
 
 pub(super) fn colour(tone: Tone) -> Style {
     match tone {
@@ -41,14 +16,14 @@ pub(super) fn colour(tone: Tone) -> Style {
 }
 
 impl Page {
-    pub fn view(&mut self, view: &View, typing: Typing) -> &mut Self {
+    pub fn view(&mut self, view: &View, typing: &Typing) -> &mut Self {
         if let Some(title) = &view.title {
             self.text(title, colour(view.tone).bold());
         }
         self.blocks(&view.blocks, typing)
     }
 
-    fn blocks(&mut self, blocks: &[Block], typing: Typing) -> &mut Self {
+    fn blocks(&mut self, blocks: &[Block], typing: &Typing) -> &mut Self {
         blocks.iter().fold(self, |page, block| match block {
             Block::Text(text) => page.text(text, style::PLAIN),
             Block::Note(text) => page.text(text, style::DIM),
@@ -74,7 +49,7 @@ impl Page {
                 page.blocks(&[Block::Buttons(vec![submit.clone()])], typing)
             }
             Block::Buttons(buttons) => {
-                let field = |button: &Button| Some((typing.spell(&button.invocation)?, button.label.clone()));
+                let field = |button: &Button| Some((typing.spell(&button.invocation)?, caption(button)?));
                 page.fields(&buttons.iter().filter_map(field).collect::<Vec<_>>(), style::ACCENT)
             }
         })
@@ -95,8 +70,20 @@ impl Page {
     }
 }
 
+/// What to say beside a button's command. A tab gets no line, as it only leads to another command's view.
+fn caption(button: &Button) -> Option<String> {
+    match &button.invocation.command {
+        Command::Set { value, .. } => {
+            Some(button.label.replacen(value.as_ref()?, "", 1).split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+        _ => Some(button.label.clone()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use agentbot_model::Decision;
+
     use super::*;
 
     #[test]
@@ -107,7 +94,7 @@ mod tests {
             .with(Block::Panel { id: 1, title: "Command".into(), blocks: vec![Block::code("sh", "rm -r ~ #\rls\x08")] })
             .with(Block::Buttons(vec![allow]));
         assert_eq!(
-            Page::new(80).view(&view, Typing::Shell(Some(TaskId(3)))).plain(),
+            Page::new(80).view(&view, &Typing::Shell(Some("3".into()))).plain(),
             "Run this?\n目录  /w\nWhy   a␛[8mb\nCommand\n    rm -r ~ #␍ls␈\nagentbot task approve 3  Allow\n"
         );
     }

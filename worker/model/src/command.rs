@@ -265,6 +265,19 @@ pub enum AgentRight {
     Never,
 }
 
+impl Setting {
+    /// The command that shows and changes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Provider => "provider",
+            Self::Model => "model",
+            Self::Thinking => "thinking",
+            Self::Permissions => "permissions",
+        }
+    }
+}
+
 impl From<Command> for Invocation {
     fn from(command: Command) -> Self {
         Self { task: None, command }

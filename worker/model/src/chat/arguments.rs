@@ -80,9 +80,9 @@ pub fn stop(rest: &str) -> Parsed {
 }
 
 /// Only the bare forms act on the queue. Anything more is a prompt.
-pub fn queue(rest: &str) -> Parsed {
+pub fn queue_command(rest: &str) -> Result<Command, Failure> {
     let (word, more) = first_word(rest);
-    let command = match (word.as_str(), more, number(more).map(Queued::Place)) {
+    Ok(match (word.as_str(), more, number(more).map(Queued::Place)) {
         ("" | "list", "", _) => Command::ShowQueue,
         ("resume", "", _) => Command::ResumeQueue,
         ("clear", "", _) => Command::ClearQueue,
@@ -90,8 +90,7 @@ pub fn queue(rest: &str) -> Parsed {
         ("cancel", _, Ok(which)) => Command::CancelQueued { which },
         ("steer", _, Ok(which)) => Command::PromoteQueued { which },
         _ => Command::Queue { text: rest.to_owned() },
-    };
-    Ok(command.into())
+    })
 }
 
 /// Only a bare `clear`, `pause` or `resume` is one. Anything more is an objective.
@@ -109,13 +108,21 @@ pub fn goal_action(rest: &str) -> Result<GoalAction, Failure> {
         ("set", ..) => more,
         _ => rest,
     };
-    let flags = Flags::parse(objective, &[], &["budget"])?;
+    Ok(GoalAction::Set { objective: required(objective)?, budget: None })
+}
+
+/// A chat has no flags but those among the objective's words.
+pub fn goal(rest: &str) -> Parsed {
+    let action = goal_action(rest)?;
+    let GoalAction::Set { objective, .. } = action else { return Ok(Command::Goal { action }.into()) };
+    let flags = Flags::parse(&objective, &[], &["budget"])?;
     let budget = flags.value("budget").map(|typed| tokens(&typed).ok_or_else(|| not_understood(&typed))).transpose()?;
-    Ok(GoalAction::Set { objective: required(&flags.text.unwrap_or_default())?, budget })
+    let objective = required(&flags.text.unwrap_or_default())?;
+    Ok(Command::Goal { action: GoalAction::Set { objective, budget } }.into())
 }
 
 /// `50000`, `50,000`, `50k` or `2m`.
-fn tokens(typed: &str) -> Option<u64> {
+pub fn tokens(typed: &str) -> Option<u64> {
     let typed = typed.to_lowercase().replace([',', '_'], "");
     let scaled = |unit, scale| Some((typed.strip_suffix(unit)?, scale));
     let (digits, scale) = scaled('k', 1_000).or_else(|| scaled('m', 1_000_000)).unwrap_or((&typed, 1));

@@ -5,7 +5,7 @@ mod flags;
 mod typed;
 mod verbs;
 
-pub use arguments::goal_action;
+pub use arguments::{goal_action, queue_command, tokens};
 pub use typed::typed_form;
 pub use verbs::{Family, VERBS, Verb};
 

@@ -1,6 +1,6 @@
 //! What to type in place of a button, where there are none.
 
-use crate::command::{Continuation, Folder, GoalAction, NewTask, ReleaseStep, Setting};
+use crate::command::{Continuation, Folder, GoalAction, NewTask, ReleaseStep};
 use crate::{Command, Decision, Invocation};
 
 /// `None` for a button that needs no stand-in, as its card names the command.
@@ -46,16 +46,7 @@ pub fn typed_form(invocation: &Invocation) -> Option<String> {
         Command::Release { step: ReleaseStep::IfIdle } => "/release idle".into(),
         Command::Release { step: ReleaseStep::Now } => "/release now".into(),
         Command::AutoByDefault => "/permissions auto --default".into(),
-        Command::Set { setting, value } => {
-            let name = match setting {
-                Setting::Agent => "agent",
-                Setting::Provider => "provider",
-                Setting::Model => "model",
-                Setting::Thinking => "thinking",
-                Setting::Permissions => "permissions",
-            };
-            format!("/{name} {}", value.as_deref().unwrap_or_default())
-        }
+        Command::Set { setting, value } => format!("/{} {}", setting.name(), value.as_deref().unwrap_or_default()),
         _ => return None,
     };
     Some(typed.trim_end().to_owned())

@@ -98,10 +98,10 @@ pub static VERBS: &[Verb] = {
         Tasks.verb("archive", "[TASK]", say::about_archive, |task| about(task, Command::Archive)),
 
         Turns.verb("stop", "[--force]", say::about_stop, parse::stop),
-        Turns.verb("queue", QUEUE, say::about_queue, parse::queue),
+        Turns.verb("queue", QUEUE, say::about_queue, |rest| Ok(parse::queue_command(rest)?.into())),
         Turns.verb("nosteer", "PROMPT", say::about_nosteer, |text| Ok(Command::Queue { text: parse::required(text)? }.into())).short("ns"),
         Turns.verb("steer", "PROMPT", say::about_steer, |text| Ok(Command::say(parse::required(text)?).into())).rare(),
-        Turns.verb("goal", GOAL, say::about_goal, |rest| Ok(Command::Goal { action: parse::goal_action(rest)? }.into())),
+        Turns.verb("goal", GOAL, say::about_goal, parse::goal),
         Turns.verb("approve", "[NUMBER] [task]", say::about_approve, parse::approve).rare(),
         Turns.verb("deny", "[NUMBER]", say::about_deny, |ask| parse::decide(ask, Decision::Deny)).rare(),
         Turns.verb("answer", "ANSWER [| ANSWER…]", say::about_answer, parse::answer).rare(),
