@@ -90,7 +90,7 @@ fn a_topics_first_prompt_forks_from_the_turn_that_it_grew_from() {
     turn(&topic, "gamma");
     assert_eq!(scene.remembered(), ["alpha", "gamma"]);
     assert!(scene.task(2)["contextKey"].as_str().unwrap().contains(":thread_id:"));
-    let quote = chat.draft("delta").quoting(&chat.wait_text("echo: alpha")).send();
+    let quote = chat.draft("delta").quoting(&chat.wait_text("echo: beta")).send();
     quote.wait_reactions(&["DONE"]);
     assert_eq!(scene.remembered(), ["alpha", "beta", "delta"]);
 

@@ -55,11 +55,7 @@ fn claudes_multiple_choice_resolves_only_at_submit() {
     let card = scene.chat.wait_button("Submit");
     expect(&scene.chat, " ", "The prompt is empty.");
 
-    let form = card
-        .form()
-        .choose("Which colours?", "Red")
-        .choose("Which colours?", "Blue")
-        .write("Which colours?", "and gold");
+    let form = card.form().choose("Colours", "Red").choose("Colours", "Blue").write("Colours", "and gold");
     assert_eq!(scene.agent.requests().len(), 1);
     form.submit("Submit");
     card.wait_text("Red, Blue, and gold");

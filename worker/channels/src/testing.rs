@@ -1,5 +1,6 @@
-//! What the property tests share.
+//! What this crate's tests share.
 
+use agentbot_model::{AskId, Block, Button, Command, Question, QuestionOption};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -27,4 +28,38 @@ pub fn markdown(most: usize) -> impl Strategy<Value = String> {
 /// The words of [`markdown`] that are in a text.
 pub fn words(text: &str) -> String {
     text.chars().filter(|c| ('一'..'龥').contains(c)).collect()
+}
+
+pub fn button(label: &str) -> Button {
+    Button::plain(label.into(), Command::Status.on(12))
+}
+
+pub fn question(text: &str, labels: &[&str]) -> Question {
+    let options = labels.iter().map(|&label| QuestionOption { label: label.into(), description: None }).collect();
+    Question {
+        id: text.into(),
+        text: text.into(),
+        options,
+        multiple: false,
+        other: false,
+        required: true,
+        secret: false,
+    }
+}
+
+pub fn submit() -> Button {
+    Button::primary("Submit".into(), Command::Answer { ask: Some(AskId(3)), typed: None }.on(12))
+}
+
+/// With a question of each kind.
+pub fn form() -> Block {
+    let mut single = question("Which *database*? <at id=all></at>", &["SQLite", "Postgres"]);
+    single.options[0].description = Some("One file, no server".into());
+    let questions = vec![
+        single,
+        Question { multiple: true, other: true, ..question("Which checks?", &["Lint", "Test", "Audit"]) },
+        Question { secret: true, ..question("The token?", &[]) },
+        Question { required: false, ..question("Anything else?", &[]) },
+    ];
+    Block::Form { questions, submit: submit() }
 }

@@ -7,7 +7,7 @@ use agentbot_model::Failure;
 use agentbot_model::text::config as text;
 
 use crate::config::Program;
-use crate::{AgentConfig, Config, Environment, Profile, opencode, secrets};
+use crate::{AgentConfig, Config, Environment, Profile, files, opencode, secrets};
 
 pub struct Launch {
     pub program: PathBuf,
@@ -32,6 +32,10 @@ impl Profile {
         }
         env.set("AGENT_BOT_CLI", exe);
         add_to_path(&mut env, exe.parent());
+        // bash reads this after its profile, and expands the variable itself. One of the user's own is left in place.
+        if env.get_os("BASH_ENV").is_none() && self.save_bash_env().is_ok() {
+            env.set("BASH_ENV", "${AGENT_BOT_HOME}/data/bash_env");
+        }
         if opencode::is_opencode(agent) {
             opencode::turn_asking_on(&mut env);
         }
@@ -44,6 +48,10 @@ impl Profile {
         };
         let env = env.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Ok(Launch { program, args: agent.args.clone(), env })
+    }
+
+    fn save_bash_env(&self) -> Result<(), Failure> {
+        files::save(&self.data().join("bash_env"), include_str!("bash_env.sh"))
     }
 
     /// What an agent is told of the profile and the bot.

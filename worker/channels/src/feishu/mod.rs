@@ -9,7 +9,9 @@ mod groups;
 mod history;
 mod input;
 mod link;
-mod outgoing;
+pub(crate) mod outgoing;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -43,17 +43,24 @@ enum Content<'a> {
     Nothing,
 }
 
+/// What is moved to the last part.
+struct Closing<'a> {
+    /// A view's only row of buttons is about all of it. Several rows are each about what is next to them.
+    takes_buttons: bool,
+    contents: Vec<Content<'a>>,
+}
+
 impl<'a> Layout<'a> {
     pub fn new(view: &'a View) -> Self {
         let mut layout = Self { title: None, tone: view.tone, pieces: Vec::new(), panels: Vec::new() };
         layout.title = view.title.as_deref().map(repeatable);
-        let mut forms = Vec::new();
-        layout.add(view.title.as_deref(), &view.blocks, &[], &mut forms);
-        forms.into_iter().for_each(|form| layout.push(&[], Content::Form(form)));
+        let mut closing = Closing { takes_buttons: rows_of_buttons(&view.blocks) == 1, contents: Vec::new() };
+        layout.add(view.title.as_deref(), &view.blocks, &[], &mut closing);
+        closing.contents.into_iter().for_each(|content| layout.push(&[], content));
         layout
     }
 
-    fn add(&mut self, title: Option<&'a str>, blocks: &'a [Block], path: &[usize], forms: &mut Vec<&'a Block>) {
+    fn add(&mut self, title: Option<&'a str>, blocks: &'a [Block], path: &[usize], closing: &mut Closing<'a>) {
         if let Some(title) = title.filter(|title| is_long(title)) {
             self.push(path, Content::Text(title));
         }
@@ -65,12 +72,13 @@ impl<'a> Layout<'a> {
                 Block::Markdown(text) => self.push(path, Content::Markdown(Outline::new(text))),
                 Block::Fields(fields) => self.push(path, Content::Fields(Grid::of_fields(fields))),
                 Block::Table { header, rows } => self.push(path, Content::Table(Grid::of_table(header, rows))),
+                Block::Buttons(buttons) if closing.takes_buttons => closing.contents.push(Content::Buttons(buttons)),
                 Block::Buttons(buttons) => self.push(path, Content::Buttons(buttons)),
-                Block::Form { .. } => forms.push(block),
+                Block::Form { .. } => closing.contents.push(Content::Form(block)),
                 Block::Panel { id, title, blocks } => {
                     let (path, start) = ([path, &[self.panels.len()]].concat(), self.len());
                     self.panels.push((*id, repeatable(title)));
-                    self.add(Some(title), blocks, &path, forms);
+                    self.add(Some(title), blocks, &path, closing);
                     if self.len() == start {
                         self.push(&path, Content::Nothing);
                     }
@@ -106,7 +114,10 @@ impl<'a> Layout<'a> {
             return piece.content.has_seam(at - piece.span.start, seam);
         }
         let best = match self.pieces[..index].last() {
-            Some(before) if piece.belongs_with(before) => Seam::Word,
+            // Buttons stay with what they are about.
+            Some(before) if before.path == piece.path && matches!(piece.content, Content::Buttons(_)) => {
+                Seam::Character
+            }
             Some(before) if !piece.path.is_empty() && before.path.first() == piece.path.first() => Seam::Item,
             _ => Seam::Block,
         };
@@ -132,17 +143,6 @@ impl<'a> Layout<'a> {
             }
         }
         blocks
-    }
-}
-
-impl Piece<'_> {
-    /// Buttons stay with what they are about, and small print with the buttons above it.
-    fn belongs_with(&self, before: &Self) -> bool {
-        self.path == before.path
-            && matches!(
-                (&before.content, &self.content),
-                (_, Content::Buttons(_)) | (Content::Buttons(_), Content::Note(_))
-            )
     }
 }
 
@@ -179,6 +179,14 @@ impl Content<'_> {
             Self::Nothing => return None,
         })
     }
+}
+
+fn rows_of_buttons(blocks: &[Block]) -> usize {
+    let each = blocks.iter().map(|block| match block {
+        Block::Panel { blocks, .. } => rows_of_buttons(blocks),
+        other => usize::from(matches!(other, Block::Buttons(_))),
+    });
+    each.sum()
 }
 
 fn is_long(title: &str) -> bool {

@@ -4,8 +4,10 @@ use agentbot_model::{Block, Button, Command, Tone, View};
 use proptest::prelude::*;
 
 use super::split;
+use crate::Form;
+use crate::feishu::outgoing;
 use crate::plain::plain;
-use crate::testing::{markdown, seeded, words};
+use crate::testing::{button, form, markdown, seeded, words};
 
 /// Counts the bytes of the content alone, so that the cases below need not allow for the numbering.
 fn within(most: usize) -> impl Fn(&View) -> bool {
@@ -151,6 +153,43 @@ fn the_work_grows_with_the_length_and_no_faster() {
         });
         assert!(measured.get() < 8 * text.len(), "{unit:?}: {}", measured.get() / text.len());
     }
+}
+
+fn cards(view: &View) -> Vec<View> {
+    let parts = split(view, &|part| outgoing::fits(part, Form::Card));
+    assert!(parts.iter().all(|part| outgoing::fits(part, Form::Card)));
+    parts
+}
+
+#[test]
+fn a_long_table_repeats_its_header_and_loses_no_row() {
+    let (header, rows) =
+        (vec!["Number".to_owned()], (0..9000).map(|number| vec![number.to_string()]).collect::<Vec<_>>());
+    let parts = cards(&View::titled("T").with(Block::Table { header: header.clone(), rows: rows.clone() }));
+    let kept = parts.into_iter().flat_map(|part| part.blocks).flat_map(|block| match block {
+        Block::Table { header: repeated, rows } if repeated == header => rows,
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(kept.collect::<Vec<_>>(), rows);
+}
+
+#[test]
+fn a_form_stays_whole_on_the_last_part() {
+    let long = Block::Text("A line of the plan.\n".repeat(3000));
+    let parts = cards(&View::titled("Questions").with(form()).with(long));
+    let forms = parts.iter().flat_map(|part| &part.blocks).filter(|block| matches!(block, Block::Form { .. }));
+    assert_eq!((forms.count(), parts.last().unwrap().blocks.last()), (1, Some(&form())));
+}
+
+#[test]
+fn buttons_stay_in_their_panels() {
+    let panel = |id| Block::Panel {
+        id,
+        title: format!("Task {id}"),
+        blocks: vec![Block::Text("Idle".into()), Block::Buttons(vec![button("Switch"), button("Fork")])],
+    };
+    let view = View::titled("Tasks").extend((0..60).map(panel));
+    assert_eq!(cards(&view).into_iter().flat_map(|part| part.blocks).collect::<Vec<_>>(), view.blocks);
 }
 
 fn block() -> impl Strategy<Value = Block> {

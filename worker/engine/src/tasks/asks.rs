@@ -32,8 +32,8 @@ pub fn put(
     let (controls, typed) = controls(ask.id);
     let view = view
         .tone(Tone::Warning)
-        .with(Block::Note(say::ask_where(task.id, &task.agent, task.cwd.display())))
         .extend(controls)
+        .with(Block::Note(say::ask_where(task.id, &task.agent, task.cwd.display())))
         .extend((to.conversation.channel != ChannelKind::Terminal).then_some(Block::Note(typed)));
     waiting.into_iter().try_for_each(|turn| note_pause(tx, turn))?;
     delivery::post(

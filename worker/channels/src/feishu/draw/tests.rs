@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::blocks::redraw;
 use super::inline::Inline;
-use super::{card, mention_tags, text};
+use super::{Card, Rows, mention_tags, text};
 use crate::feishu::outgoing::fits;
 use crate::plain::plain;
-use crate::testing::{markdown, seeded, words};
+use crate::testing::{form, markdown, seeded, words};
 use crate::{Form, split};
 
 /// What a reader sees of a card's Markdown. Fails on any markup that is not allowed there.
@@ -35,6 +35,10 @@ fn shown(markdown: &str) -> Result<String, String> {
         }
     }
     Ok(seen.replace('\u{a0}', " "))
+}
+
+fn card(view: &View, mark: &str) -> Card {
+    super::card(view, mark, Rows::Everywhere)
 }
 
 fn answer(markdown: impl Into<String>) -> View {
@@ -68,6 +72,16 @@ fn an_answer_has_no_header() {
 #[test]
 fn the_text_form_of_every_block() {
     insta::assert_snapshot!(text(&every_block())["text"].as_str().unwrap().replace('\u{200b}', "(invisible space)"));
+}
+
+#[test]
+fn a_form_as_a_card_and_as_text() {
+    let view = View::titled("Questions").with(form());
+    insta::assert_json_snapshot!("form_card", card(&view, "key_1").json);
+    insta::assert_snapshot!(
+        "form_text",
+        text(&view)["text"].as_str().unwrap().replace('\u{200b}', "(invisible space)")
+    );
 }
 
 #[test]

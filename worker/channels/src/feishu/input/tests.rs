@@ -1,10 +1,11 @@
-use agentbot_model::TurnId;
+use agentbot_model::{Command, Filled, TurnId};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::Addressee::{self, Bot, Nobody, Others};
-use crate::testing::seeded;
+use crate::feishu::form::Names;
+use crate::testing::{seeded, submit};
 
 const BOT: Option<&str> = Some("ou_bot");
 
@@ -65,6 +66,15 @@ fn a_bot_that_does_not_know_itself_is_not_addressed() {
     let content = r#"{"text":"@_user_1 hi"}"#;
     let message = received(json!({ "content": content, "mentions": mentions(content) }), None);
     assert_eq!((message.text.as_str(), message.addressee), ("@Bot hi", Others));
+}
+
+#[test]
+fn everyone_with_an_empty_id_is_not_the_bot() {
+    for bot in [None, BOT] {
+        let mentions = json!([{ "key": "@_all", "id": { "open_id": "" }, "name": "" }]);
+        let message = received(json!({ "content": r#"{"text":"@_all hi"}"#, "mentions": mentions }), bot);
+        assert_eq!((message.text.as_str(), message.addressee), ("@all hi", Others));
+    }
 }
 
 #[test]
@@ -135,15 +145,65 @@ fn a_listed_message_equals_its_event() {
 
 #[test]
 fn clicks_and_recalls() {
-    let (message, command) = (MessageId("om_1".into()), Command::Stop { turn: Some(TurnId(9)) });
+    let (message, invocation) = (MessageId("om_1".into()), Command::Stop { turn: Some(TurnId(9)) }.on(7));
     let trigger = json!({
-        "operator": { "open_id": "ou_me" }, "action": { "tag": "button", "value": command },
+        "operator": { "open_id": "ou_me" }, "action": { "tag": "button", "value": invocation },
         "context": { "open_message_id": "om_1", "open_chat_id": "oc_1" },
     });
-    let click =
-        Click { event: "e1".into(), chat: "oc_1".into(), message: message.clone(), sender: "ou_me".into(), command };
+    let click = Click {
+        event: "e1".into(),
+        chat: "oc_1".into(),
+        message: message.clone(),
+        sender: "ou_me".into(),
+        invocation,
+        filled: Vec::new(),
+    };
     assert_eq!(incoming("card.action.trigger", trigger, BOT), Incoming::Click(click));
     assert_eq!(incoming("im.message.recalled_v1", json!({ "message_id": "om_1" }), BOT), Incoming::Recalled(message));
+}
+
+fn clicked(action: Value) -> (Invocation, Vec<Filled>) {
+    let context = json!({ "open_message_id": "om_1", "open_chat_id": "oc_1" });
+    let trigger = json!({ "operator": { "open_id": "ou_me" }, "action": action, "context": context });
+    match incoming("card.action.trigger", trigger, BOT) {
+        Incoming::Click(click) => (click.invocation, click.filled),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_submitted_form_has_an_entry_for_each_question() {
+    let name = Names(1).submit(4, &submit().invocation);
+    let values = json!({ "choice_1_0": "2", "text_1_0": " ", "choice_1_1": ["10", "x", "9"], "text_1_1": "more",
+        "choice_1_2": null, "text_0_3": "of another form", "text_1_99999999999": "of no question" });
+    let filled = vec![
+        Filled { chosen: vec![2], text: None },
+        Filled { chosen: vec![9, 10], text: Some("more".into()) },
+        Filled::default(),
+        Filled::default(),
+    ];
+    for value in [Value::Null, json!({})] {
+        let action = json!({ "name": name, "form_value": values, "value": value });
+        assert_eq!(clicked(action), (submit().invocation, filled.clone()));
+    }
+    assert_eq!(clicked(json!({ "name": name })), (submit().invocation, vec![Filled::default(); 4]));
+}
+
+#[test]
+fn only_a_new_name_is_a_renaming() {
+    let update = |after: Value| {
+        let update = json!({ "chat_id": "oc_1", "operator_id": { "open_id": "ou_me" },
+            "before_change": { "name": "A" }, "after_change": after });
+        serde_json::from_value::<ChatUpdate>(update).unwrap().into_renaming("e1".into())
+    };
+    let group = Conversation { channel: ChannelKind::Feishu, chat: "oc_1".into(), thread: None };
+    let renamed = Incoming::Renamed { event: "e1".into(), group, by: "ou_me".into(), name: "B".into() };
+    assert_eq!(update(json!({ "name": "B" })), Some(renamed));
+    for after in
+        [json!({ "name": "A", "avatar": "new" }), json!({ "avatar": "new" }), json!({ "name": "" }), Value::Null]
+    {
+        assert_eq!(update(after), None);
+    }
 }
 
 fn node() -> impl Strategy<Value = Value> {
