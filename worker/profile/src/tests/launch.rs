@@ -92,17 +92,20 @@ agents:
       SMUGGLED: x${FEISHU_APP_SECRET}
       SLACK_BOT_TOKEN: another",
     );
+    user.profile().create_folders().unwrap();
     let env = user.launch("demo").unwrap().env;
     let env: Vec<_> =
         env.iter().map(|(name, value)| user.shorten(format!("{}={}", name.display(), value.display()))).collect();
     let expected = [
         "AGENT_BOT=1",
         "AGENT_BOT_AGENT_NAME=demo",
+        "AGENT_BOT_CLI=~/ours/agentbot",
         "AGENT_BOT_CONFIG=config.yaml",
         "AGENT_BOT_HOME=~/.agent-bot",
         "AGENT_BOT_LARK_APP_ID=cli_a",
         "AGENT_BOT_LARK_BOT_OPEN_ID=ou_bot",
         "AGENT_BOT_LARK_USER_OPEN_ID=ou_me",
+        "BASH_ENV=${AGENT_BOT_HOME}/data/bash_env",
         "BOTH=env",
         "HOME=~",
         "HTTPS_PROXY=http://proxy:1",
