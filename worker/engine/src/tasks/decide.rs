@@ -231,8 +231,15 @@ impl Decider<'_> {
     }
 
     fn enqueue(&mut self, prompt: Prompt) {
-        self.work.queue.push_back(prompt.clone());
-        self.effects.push(Effect::TellQueued { prompt, place: self.work.queue.len() });
+        let place = self.line_up(prompt.clone()) + 1;
+        self.effects.push(Effect::TellQueued { prompt, place });
+    }
+
+    /// A steer that comes back goes ahead of what was queued after it was sent. Gives its index.
+    fn line_up(&mut self, prompt: Prompt) -> usize {
+        let index = self.work.queue.iter().rposition(|queued| queued.origin < prompt.origin).map_or(0, |at| at + 1);
+        self.work.queue.insert(index, prompt);
+        index
     }
 
     fn steered(&mut self, run: &mut Run, origin: InboxId, taken: bool) {
@@ -325,10 +332,10 @@ impl Decider<'_> {
         match (&outcome, run.phase) {
             // What was sent after Stop is meant to run.
             (_, Phase::Stopping { .. }) => self.work.held.extend(unseen),
-            (Outcome::Completed, _) => self.work.queue.extend(unseen),
+            (Outcome::Completed, _) => unseen.into_iter().for_each(|prompt| _ = self.line_up(prompt)),
             // What is queued may count on work that was not done.
             (Outcome::Stopped | Outcome::Failed(_), _) => {
-                self.work.queue.extend(unseen);
+                unseen.into_iter().for_each(|prompt| _ = self.line_up(prompt));
                 self.hold_queue();
             }
         }

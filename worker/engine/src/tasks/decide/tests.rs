@@ -77,6 +77,13 @@ fn a_refused_steer_runs_once_as_the_next_turn() {
 }
 
 #[test]
+fn a_steer_that_comes_back_keeps_its_place() {
+    let expected = "start(a), steer(c), Completed, start(b), Completed, start(c), Completed, start(d)";
+    check("say a\nqueue b\nsay c\nqueue d\nrefused\ndone\ndone\ndone", expected);
+    check("say a\nqueue b\nsay c\nqueue d\ndone\ndone\ndone", expected);
+}
+
+#[test]
 fn stop_holds_what_was_queued_and_runs_what_comes_after() {
     check(
         "say a\nqueue deploy\nsay b\nstop\nsay c\nrefused\ninterrupted\ndone\nresume\ndone",
