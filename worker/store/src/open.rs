@@ -60,7 +60,8 @@ impl Store {
 
     fn new(db: Connection, log: Option<PathBuf>) -> Self {
         db.set_prepared_statement_cache_capacity(96);
-        Self { db, log, unsynced: Cell::new(false) }
+        // The last worker may have died between a commit and its sync.
+        Self { db, log, unsynced: Cell::new(true) }
     }
 }
 
