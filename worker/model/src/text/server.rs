@@ -13,7 +13,7 @@ catalogue! {
     safe_mode_hint() "Only /status, /logs and /restart work. Other messages are left with the platform, and are fetched after a restart where it allows." "目前只能使用 /status、/logs 和 /restart。其他消息会留在平台上，重启后在平台允许的情况下再取回。";
 
     store_failed(path, cause) "The database {path} cannot be used: {cause}." "无法使用数据库 {path}：{cause}。";
-    store_failed_hint() "If the disk is full, free some space: agentbot then goes on by itself. Nothing is acknowledged until it is stored." "如果磁盘已满，请腾出空间，agentbot 会自行恢复。消息保存成功之前不会被确认。";
+    store_failed_hint() "If the disk is full, free some space. Nothing is acknowledged until it is stored." "如果磁盘已满，请腾出空间。消息保存成功之前不会被确认。";
     store_damaged(path, cause) "The database {path} is damaged: {cause}." "数据库 {path} 已损坏：{cause}。";
     store_restore(backup, ago) "It was left as it is. To go back to the backup made {ago}, stop the server, move the database and its -wal and -shm files away, and copy {backup} into its place." "文件保持原样。如需恢复到 {ago}的备份，请停止服务，移走数据库及其 -wal 和 -shm 文件，再把 {backup} 复制到原位置。";
     store_no_backup() "It was left as it is, and there is no backup. Move it away to start with an empty one." "文件保持原样，且没有备份。把它移走即可从空数据库开始。";
