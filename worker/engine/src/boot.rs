@@ -14,7 +14,7 @@ use crate::delivery::{self, Carrier};
 use crate::error::Result;
 use crate::jobs::{self, Job};
 use crate::worker::{Setting, Worker};
-use crate::{Boot, Signal, control, faults, intake, processes, restart, tasks};
+use crate::{Boot, Signal, control, faults, handover, intake, processes, restart, tasks};
 
 /// How long a stopping server goes on telling the chats.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -48,6 +48,7 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
 
     worker.db.run("recovered", move |tx| recover(tx, boot.restarted)).await?;
     if worker.setting.safe_mode.is_none() {
+        handover::discard(&worker.setting);
         processes::sweep(&worker).await?;
     }
     tokio::spawn(jobs::dispatch(worker.clone(), wakes));

@@ -11,6 +11,7 @@ mod db;
 mod delivery;
 mod error;
 mod faults;
+mod handover;
 mod health;
 mod housekeeping;
 mod intake;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::Result;
+use crate::handover::{self, Note};
 use crate::jobs::Job;
 use crate::worker::Worker;
 use crate::{Signal, processes, tasks};
@@ -26,7 +27,7 @@ struct Restarts {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Asked {
+pub struct Asked {
     origin: Option<InboxId>,
     restart: Restart,
     notify: Address,
@@ -37,6 +38,9 @@ impl Fact for Restarts {
 }
 
 pub fn request(tx: &mut Tx, origin: InboxId, restart: Restart, notify: Address) -> Result<()> {
+    handover::keep(tx.setting, || {
+        Note::Restart(Asked { origin: None, restart: restart.clone(), notify: notify.clone() })
+    });
     tx.store
         .change_fact(|restarts: &mut Restarts| restarts.asked.push(Asked { origin: Some(origin), restart, notify }))?;
     tx.wake(Job::Restart);
@@ -66,6 +70,7 @@ pub fn conclude(tx: &mut Tx, restarted: Option<Restart>) -> Result<()> {
     let restarted_at = restarted.is_some().then_some(tx.now);
     let fresh = Restarts { instance: instance.clone(), restarted_at, asked: Vec::new() };
     let mut asked = tx.store.change_fact(|restarts| std::mem::replace(restarts, fresh))?.asked;
+    asked.extend(handover::take_over(tx)?);
     if let Some(restart) = restarted.filter(|_| asked.is_empty()) {
         asked.push(Asked { origin: None, restart, notify: tx.store.address(&tx.setting.owner_chat(), None)? });
     }

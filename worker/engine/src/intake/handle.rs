@@ -11,6 +11,7 @@ use crate::commands::{self, Asker};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
+use crate::handover::{self, Note};
 use crate::worker::Worker;
 
 /// An event that the worker has died of this often is set aside.
@@ -91,6 +92,7 @@ fn conclude(tx: &mut Tx, id: InboxId, state: EventState, result: std::result::Re
     }
     event.state = state;
     event.result = Some(result);
+    handover::keep(tx.setting, || Note::Handled(Box::new(event.clone())));
     tx.announce();
     Ok(tx.store.save(&event)?)
 }
