@@ -5,6 +5,7 @@ use agentbot_model::control::{Reply, Shown};
 use agentbot_model::text::{command as say, server};
 use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Tone, View};
 use agentbot_store::{Event, EventState, Input, Purpose};
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::late;
 use crate::commands::{self, Asker};
@@ -22,11 +23,14 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
         let conversation = conversation.clone();
         let next = worker.db.run("event-begun", move |tx| {
             let event = tx.store.next_event(&conversation)?;
-            event.iter().try_for_each(|event| tx.store.count_attempt(event, event.attempts + 1))?;
+            if let Some(event @ Event { attempts: 0, .. }) = &event {
+                tx.store.count_attempt(event, 1)?;
+            }
             Ok(event)
         });
         let Some(event) = next.await? else { return Ok(()) };
         let id = event.id;
+        let _alone = if event.attempts > 0 { Some(begin_again(worker, event.clone()).await?) } else { None };
         let handled = match event.attempts {
             ..MOST_ATTEMPTS => worker.db.run("event-handled", move |tx| handle(tx, id)).await,
             _ => Err(Failure::system(server::poison()).into()),
@@ -43,6 +47,14 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
             }
         }
     }
+}
+
+/// Events that a worker died over are tried one at a time, so that one's crashes do not count against another.
+async fn begin_again(worker: &Worker, event: Event) -> Result<MutexGuard<'static, ()>> {
+    static SUSPECT: Mutex<()> = Mutex::const_new(());
+    let alone = SUSPECT.lock().await;
+    worker.db.run("event-retried", move |tx| Ok(tx.store.count_attempt(&event, event.attempts + 1)?)).await?;
+    Ok(alone)
 }
 
 /// Whether an event is unhandled that an earlier worker had begun on.
