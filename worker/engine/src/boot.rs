@@ -49,6 +49,7 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
     worker.db.run("recovered", move |tx| recover(tx, boot.restarted)).await?;
     if worker.setting.safe_mode.is_none() {
         handover::discard(&worker.setting);
+        tasks::fail_unreadable(&worker).await?;
         processes::sweep(&worker).await?;
     }
     tokio::spawn(jobs::dispatch(worker.clone(), wakes));

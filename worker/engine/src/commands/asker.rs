@@ -8,6 +8,7 @@ use agentbot_store::{Caller, Event, Input, Task, Turn};
 
 use crate::db::Tx;
 use crate::error::{Error, Result};
+use crate::tasks;
 
 pub struct Asker {
     pub caller: Caller,
@@ -82,7 +83,7 @@ impl Asker {
     }
 
     fn reach(&self, tx: &Tx, id: TaskId) -> Result<Task> {
-        let task: Task = tx.store.get(id)?;
+        let task = tasks::read(tx, id)??;
         let within_reach = match &self.caller {
             Caller::Owner => true,
             Caller::Collaborator(_) => task.conversation == self.conversation,

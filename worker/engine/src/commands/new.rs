@@ -11,7 +11,7 @@ use agentbot_store::{Purpose, Task};
 use super::{Asker, show, status};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tasks::{self, Draft};
 
 const LONGEST_TITLE: usize = 200;
@@ -32,7 +32,12 @@ pub fn run(tx: &mut Tx, asker: &Asker, title: Option<String>, folder: Folder, ag
 
 /// A new task takes after the asker's current one, where there is one.
 pub fn make(tx: &mut Tx, asker: &Asker, title: Option<String>, folder: Folder, agent: Option<String>) -> Result<Task> {
-    let (source, config) = (asker.task_if_any(tx)?, &tx.setting.config);
+    let config = &tx.setting.config;
+    let source = match asker.task_if_any(tx) {
+        // This is the way out of a current task that cannot be read.
+        Err(Error::Refused(_)) if asker.named.is_none() => None,
+        source => source?,
+    };
     let inherited = source.as_ref().and_then(|source| config.agent(&source.agent).ok());
     let agent = match (agent, inherited) {
         (None, Some(inherited)) => inherited,

@@ -12,9 +12,9 @@ use super::progress::{Progress, caption};
 use super::{Call, Carrier, Letter, passes};
 use crate::db::Tx;
 use crate::error::Result;
-use crate::faults;
 use crate::jobs::{Bell, Pauses};
 use crate::worker::Worker;
+use crate::{faults, tasks};
 
 /// Events that come this close together share an update.
 const GATHER: Duration = Duration::from_millis(60);
@@ -149,7 +149,8 @@ fn look(tx: &mut Tx, id: TurnId, mut cursor: Position) -> Result<Option<Look>> {
         },
         None => Card::Never,
     };
-    Ok(Some(Look { caption: caption(&tx.store.get(turn.task)?), turn, events, cursor, card }))
+    let caption = tasks::read(tx, turn.task)?.map_or_else(|_| format!("#{}", turn.task), |task| caption(&task));
+    Ok(Some(Look { caption, turn, events, cursor, card }))
 }
 
 impl Painter {

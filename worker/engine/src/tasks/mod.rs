@@ -4,6 +4,7 @@ mod approvals;
 mod create;
 mod decide;
 mod perform;
+mod unreadable;
 mod views;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ pub use approvals::{agent_asks, answer, leave_needed, withdraw};
 pub use create::{Draft, create, make_folder};
 pub use decide::Happening;
 use jiff::Timestamp;
+pub use unreadable::{fail_unreadable, read};
 pub use views::queue_view;
 
 use crate::db::Tx;

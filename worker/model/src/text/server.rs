@@ -19,6 +19,8 @@ catalogue! {
     store_no_backup() "It was left as it is, and there is no backup. Move it away to start with an empty one." "文件保持原样，且没有备份。把它移走即可从空数据库开始。";
     store_too_new_hint() "A newer agentbot wrote it. Use that version." "它由更新版本的 agentbot 写入，请使用那个版本。";
     bug(cause) "agentbot failed at this: {cause}." "agentbot 处理时出错：{cause}。";
+    task_unreadable(number) "The record of task #{number} cannot be read." "无法读取任务 #{number} 的记录。";
+    task_unreadable_hint() "It was left as it is. Start another task with /new." "记录保持原样。请用 /new 新建任务。";
     poison() "Handling this crashed agentbot several times, so it was set aside." "处理这条消息时 agentbot 多次崩溃，因此已将它搁置。";
     cannot_listen(path, cause) "The worker cannot listen on {path}: {cause}." "工作进程无法监听 {path}：{cause}。";
     bad_request() "The request was not understood, or is larger than 4 MiB." "无法理解该请求，或请求超过了 4 MiB。";
