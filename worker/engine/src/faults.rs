@@ -1,7 +1,7 @@
 //! Lets tests crash a debug build at a chosen point and move its clock. A release build has neither.
 //!
 //! Both are switched on by files in `data/faults/`: one named after a point kills the worker when it
-//! next gets there, and `clock` holds the seconds to add to the time.
+//! next gets there, as many times as it says or else once, and `clock` holds the seconds to add to the time.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -32,9 +32,16 @@ pub fn now() -> Timestamp {
 }
 
 pub fn point(name: &str) {
-    if armed().is_some_and(|faults| std::fs::remove_file(faults.folder.join(name)).is_ok()) {
+    if armed().is_some_and(|faults| count_down(&faults.folder.join(name)).is_ok()) {
         #[cfg(unix)]
         let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
         std::process::abort();
+    }
+}
+
+fn count_down(file: &Path) -> std::io::Result<()> {
+    match std::fs::read_to_string(file)?.trim().parse::<u32>() {
+        Ok(times @ 2..) => std::fs::write(file, (times - 1).to_string()),
+        _ => std::fs::remove_file(file),
     }
 }

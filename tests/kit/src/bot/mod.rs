@@ -1,5 +1,6 @@
 //! The real binary in a scratch home.
 
+mod disk;
 mod process;
 mod run;
 mod setup;
@@ -206,6 +207,12 @@ impl Bot {
     /// a transaction (`Db::run`).
     pub fn crash_at(&self, point: &str) {
         fs::write(self.faults().join(point), "").unwrap();
+    }
+
+    /// As [`Bot::crash_at`], for this many workers in a row.
+    pub fn crash_repeatedly_at(&self, point: &str, times: u32) {
+        write(&self.faults().join("arming"), &times.to_string());
+        fs::rename(self.faults().join("arming"), self.faults().join(point)).unwrap();
     }
 
     /// Whether the point given to [`Bot::crash_at`] has been reached.

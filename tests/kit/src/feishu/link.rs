@@ -33,6 +33,7 @@ pub(super) struct Link {
     transferred: u64,
     pub connections: usize,
     pub pings: usize,
+    pub refused: usize,
 }
 
 struct Socket {
@@ -206,7 +207,8 @@ impl World {
                 }
             }
             None if event.is_click() => event.stage = Stage::Lost,
-            _ => {}
+            None => self.link.refused += 1,
+            Some(_) => {}
         }
         Ok(())
     }

@@ -190,6 +190,11 @@ impl Feishu {
         self.world.lock().link.pings
     }
 
+    /// How often the bot has answered an event with a failure, so that it comes again.
+    pub fn refused_events(&self) -> usize {
+        self.world.lock().link.refused
+    }
+
     /// Waits until every event so far, repeats included, is acknowledged.
     #[track_caller]
     pub fn wait_acknowledged(&self) {
