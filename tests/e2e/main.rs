@@ -3,14 +3,18 @@
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
 mod agent_crash;
+mod chaos;
 mod console;
 mod lark_sdk;
+mod lockout;
 mod lost_context;
 mod main_job;
 mod orphans;
+mod restart;
 mod scene;
 mod server;
 mod turns;
+mod worker_crash;
 
 /// A new installation of the binary under test.
 fn setup() -> agentbot_testkit::Setup {

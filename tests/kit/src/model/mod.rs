@@ -70,6 +70,12 @@ impl Model {
         self.state.lock().requests.clone()
     }
 
+    /// Whether the result of any tool call has contained `words`.
+    pub fn has_seen_result(&self, words: &str) -> bool {
+        let state = self.state.lock();
+        state.requests.iter().flat_map(|request| &request.tool_results).any(|result| result.contains(words))
+    }
+
     /// How often a prompt that contains `words` was put to the model. History and retried calls do not count.
     pub fn times_prompted(&self, words: &str) -> usize {
         let state = self.state.lock();
