@@ -16,7 +16,7 @@ use crate::delivery::{self, Carrier};
 use crate::error::Result;
 use crate::jobs::{self, Job};
 use crate::worker::{Setting, Worker};
-use crate::{Boot, Signal, control, faults, intake, processes, restart, tasks};
+use crate::{Boot, Signal, control, faults, handover, intake, processes, restart, tasks};
 
 /// How long a stopping server goes on telling the chats.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -59,6 +59,8 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
 
     worker.db.run("recovered", move |tx| recover(tx, boot.restarted)).await?;
     if worker.setting.safe_mode.is_none() {
+        handover::discard(&worker.setting);
+        tasks::fail_unreadable(&worker).await?;
         let note = stop_note(&worker.setting.profile);
         if note.exists() {
             worker.db.run("stopping", tasks::end_all).await?;

@@ -13,6 +13,7 @@ mod delivery;
 mod error;
 mod faults;
 mod files;
+mod handover;
 mod health;
 mod housekeeping;
 mod intake;

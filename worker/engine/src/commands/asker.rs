@@ -162,7 +162,7 @@ impl Asker {
     }
 
     fn reach(&self, tx: &Tx, id: TaskId) -> Result<Task> {
-        let task: Task = tx.store.get(id)?;
+        let task = tasks::read(tx, id)??;
         let within_reach = match &self.caller {
             Caller::Owner | Caller::AllowedAgent(_) => true,
             Caller::Collaborator(_) => task.conversation == self.conversation,

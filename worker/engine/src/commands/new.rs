@@ -11,7 +11,7 @@ use agentbot_store::{Caller, Purpose, Task};
 use super::{Asker, show_with, status, title};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tasks::{self, Draft};
 
 pub fn run(tx: &mut Tx, asker: &Asker, wish: NewTask) -> Result<Reply> {
@@ -41,7 +41,12 @@ pub fn next_agent(tx: &Tx, asker: &Asker, source: Option<&Task>) -> Result<Strin
 
 /// A new task takes after the asker's current one, where there is one.
 pub fn draft(tx: &Tx, asker: &Asker, wish: NewTask) -> Result<Draft> {
-    let (source, config) = (asker.task_if_any(tx)?, &tx.setting.config);
+    let source = match asker.task_if_any(tx) {
+        // This is the way out of a current task that cannot be read.
+        Err(Error::Refused(_)) if asker.named.is_none() => None,
+        source => source?,
+    };
+    let config = &tx.setting.config;
     let agent = config.agent(&wish.agent.map_or_else(|| next_agent(tx, asker, source.as_ref()), Ok)?)?;
     let mut settings = match &source {
         Some(source) if source.agent == agent.name => source.settings.clone(),

@@ -8,7 +8,7 @@ mod progress;
 use std::fs::File;
 use std::io::Write;
 
-use agentbot_model::{Address, Conversation, Failure, Form, InboxId, Mark, TaskId, TurnId, View, text};
+use agentbot_model::{Address, Conversation, Failure, Form, InboxId, Mark, MessageId, TaskId, TurnId, View, text};
 use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn};
 pub use card::{follow, open_card};
 pub use carrier::{Call, Carrier, passes};
@@ -102,15 +102,26 @@ pub fn edit(tx: &mut Tx, card: &str, key: String, mut view: View) -> Result<()> 
 /// Puts a reaction on a prompt's message in place of the one before, once the item `after` is out.
 pub fn mark(tx: &mut Tx, prompt: &Prompt, mark: Mark, after: Option<String>) -> Result<()> {
     let Some((conversation, message)) = &prompt.message else { return Ok(()) };
-    let mut marks = tx.store.items_from(Some(prompt.origin), None)?;
+    mark_message(tx, prompt.origin, conversation, message, mark, after)
+}
+
+pub fn mark_message(
+    tx: &mut Tx,
+    origin: InboxId,
+    conversation: &Conversation,
+    message: &MessageId,
+    mark: Mark,
+    after: Option<String>,
+) -> Result<()> {
+    let mut marks = tx.store.items_from(Some(origin), None)?;
     marks.retain(|item| matches!(item.payload, Payload::Mark { .. }));
-    let key = format!("mark:{}:{}", prompt.origin, marks.len());
+    let key = format!("mark:{origin}:{}", marks.len());
     let previous = marks.pop();
     if previous.as_ref().is_some_and(|item| matches!(item.payload, Payload::Mark { mark: last, .. } if last == mark)) {
         return Ok(());
     }
     enqueue(tx, conversation, key, Payload::Mark { message: message.clone(), mark }, |item| {
-        (item.origin, item.after) = (Some(prompt.origin), after);
+        (item.origin, item.after) = (Some(origin), after);
     })?;
     let Some(Item { key: of, .. }) = previous else { return Ok(()) };
     enqueue(tx, conversation, format!("un{of}"), Payload::Unmark { message: message.clone(), of }, |_| {})

@@ -5,12 +5,14 @@ use agentbot_model::control::{Data, Reply, Shown};
 use agentbot_model::text::{command as say, server};
 use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Tone, View};
 use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::late;
 use crate::commands::{self, Asker, Leave};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
+use crate::handover::{self, Note};
 use crate::worker::Worker;
 use crate::{processes, steps, tasks};
 
@@ -22,11 +24,14 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
         let conversation = conversation.clone();
         let next = worker.db.run("event-begun", move |tx| {
             let event = next(tx, &conversation)?;
-            event.iter().try_for_each(|event| tx.store.count_attempt(event, event.attempts + 1))?;
+            if let Some(event @ Event { attempts: 0, .. }) = &event {
+                tx.store.count_attempt(event, 1)?;
+            }
             Ok(event)
         });
         let Some(event) = next.await? else { return Ok(()) };
         let id = event.id;
+        let _alone = if event.attempts > 0 { Some(begin_again(worker, event.clone()).await?) } else { None };
         let mut handled = match event.attempts {
             ..MOST_ATTEMPTS => worker.db.run("event-handled", move |tx| handle(tx, id)).await,
             _ => Err(Failure::system(server::poison()).into()),
@@ -53,7 +58,10 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
 fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
     let mut blocked = false;
     for event in tx.store.open_events(conversation)? {
-        let is = |test: fn(&Command) -> bool| matches!(super::read(&event.input, &|_| false), Ok(Reading::Command(invocation)) if test(&invocation.command));
+        let is = |test: fn(&Command) -> bool| match super::read(&event.input, &|_| false) {
+            Ok(Reading::Command(invocation)) => test(&invocation.command),
+            Ok(Reading::Doubt(_)) | Err(_) => false,
+        };
         if event.state == EventState::Waiting {
             blocked |= *conversation != Conversation::cli() && !is(Command::only_reads);
         } else if !blocked || is(Command::is_urgent) {
@@ -61,6 +69,14 @@ fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
         }
     }
     Ok(None)
+}
+
+/// Events that a worker died over are tried one at a time, so that one's crashes do not count against another.
+async fn begin_again(worker: &Worker, event: Event) -> Result<MutexGuard<'static, ()>> {
+    static SUSPECT: Mutex<()> = Mutex::const_new(());
+    let alone = SUSPECT.lock().await;
+    worker.db.run("event-retried", move |tx| Ok(tx.store.count_attempt(&event, event.attempts + 1)?)).await?;
+    Ok(alone)
 }
 
 /// Whether an event is unhandled that an earlier worker had begun on.
@@ -130,6 +146,7 @@ fn conclude(tx: &mut Tx, id: InboxId, state: EventState, result: std::result::Re
     tx.store.forget_steps(id)?;
     event.state = state;
     event.result = Some(result);
+    handover::keep(tx.setting, || Note::Handled(Box::new(event.clone())));
     tx.announce();
     Ok(tx.store.save(&event)?)
 }

@@ -8,6 +8,7 @@ mod images;
 mod perform;
 mod questions;
 mod rights;
+mod unreadable;
 mod views;
 
 use std::time::Duration;
@@ -23,6 +24,7 @@ use jiff::Timestamp;
 pub use perform::blank_turn;
 pub use questions::{Given, agent_questions, answer_questions};
 pub use rights::{may_steer, mode_ahead, mode_in_force};
+pub use unreadable::{fail_unreadable, read};
 pub use views::{goal_view, name_tasks, queue_view};
 
 use crate::db::Tx;
