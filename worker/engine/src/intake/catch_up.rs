@@ -1,10 +1,10 @@
 //! Fetching what people wrote while a channel was not connected.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use agentbot_model::ChannelKind;
-use agentbot_store::{Fact, Place};
+use agentbot_model::{ChannelKind, Conversation};
+use agentbot_store::Fact;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -48,9 +48,11 @@ pub async fn catch_up(worker: &Worker, kind: ChannelKind) -> Result<()> {
     loop {
         let connection = carrier.connected().await;
         let account = carrier.channel.account();
-        let (since, places) = worker.db.run("read", move |tx| plan(tx, kind, account)).await?;
-        for place in places {
-            fetch(worker, carrier, &place, since).await?;
+        let (since, sources) = worker.db.run("read", move |tx| plan(tx, kind, account)).await?;
+        tokio::select! {
+            fetched = fetch(worker, carrier, sources, since) => fetched?,
+            // What has been looked at may be missing something again.
+            () = carrier.lost(connection) => continue,
         }
         // Only now does hearing from the platform show that nothing was missed.
         let mut noted = None;
@@ -64,33 +66,65 @@ pub async fn catch_up(worker: &Worker, kind: ChannelKind) -> Result<()> {
     }
 }
 
-fn plan(tx: &mut Tx, kind: ChannelKind, account: String) -> Result<(Timestamp, Vec<Place>)> {
+/// A conversation to look at.
+#[derive(Clone, PartialEq)]
+struct Source {
+    conversation: Conversation,
+    private: bool,
+}
+
+/// What is still to be looked at, each once and within bounds.
+#[derive(Default)]
+struct Sources {
+    all: Vec<Source>,
+    left: VecDeque<Source>,
+}
+
+impl Sources {
+    fn add(&mut self, conversation: Conversation, private: bool) {
+        let source = Source { conversation, private };
+        if self.all.len() < MOST_CONVERSATIONS && !self.all.contains(&source) {
+            self.all.push(source.clone());
+            self.left.push_back(source);
+        }
+    }
+}
+
+fn plan(tx: &mut Tx, kind: ChannelKind, account: String) -> Result<(Timestamp, Sources)> {
     let first = Span { from: tx.now, until: tx.now };
     let span = tx.store.change_fact(|Heard(spans)| *spans.entry(account).or_insert(first))?;
     let in_use = if tx.now < span.until + BRIEF_OUTAGE { IN_USE_AT_A_BRIEF_OUTAGE } else { IN_USE };
     let mut places = tx.store.places_active_since(span.until - in_use)?;
     places.retain(|place| place.conversation.channel == kind && span.from < tx.now);
-    places.truncate(MOST_CONVERSATIONS);
-    Ok((span.from.max(span.until - MARGIN), places))
+    let mut sources = Sources::default();
+    for place in places {
+        // A new topic shows only in the history of its chat.
+        sources.add(place.conversation.whole_chat(), place.private);
+        sources.add(place.conversation, place.private);
+    }
+    Ok((span.from.max(span.until - MARGIN), sources))
 }
 
-async fn fetch(worker: &Worker, carrier: &Carrier, place: &Place, since: Timestamp) -> Result<()> {
+async fn fetch(worker: &Worker, carrier: &Carrier, mut sources: Sources, since: Timestamp) -> Result<()> {
     let mut pauses = Pauses::default();
-    let messages = loop {
+    while let Some(source) = sources.left.pop_front() {
         carrier.pace(Call::Read).await;
-        match carrier.channel.history(&place.conversation, place.private, since).await {
-            Ok(messages) => break messages,
+        match carrier.channel.history(&source.conversation, source.private, since).await {
+            Ok(messages) => {
+                for message in messages.into_iter().filter(|message| message.sent_at >= since) {
+                    sources.add(message.conversation.clone(), source.private);
+                    take_message(worker, carrier, message).await?;
+                }
+            }
+            // It goes last, since it may be the only one that fails.
             Err(error) if passes(error.refusal) => {
+                sources.left.push_back(source);
                 carrier.rest(error.refusal, &mut pauses).await;
             }
             Err(error) => {
-                tracing::info!("cannot look for missed messages in {}: {}", place.conversation.key(), error.cause);
-                return Ok(());
+                tracing::info!("cannot look for missed messages in {}: {}", source.conversation.key(), error.cause);
             }
         }
-    };
-    for message in messages.into_iter().filter(|message| message.sent_at >= since) {
-        take_message(worker, carrier, message).await?;
     }
     Ok(())
 }
