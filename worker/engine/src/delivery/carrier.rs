@@ -1,5 +1,6 @@
 //! A channel, with what the engine keeps for it: who may speak, its pace and its health.
 
+use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -84,8 +85,10 @@ impl Link {
 struct Sending {
     /// Counts the messages sent.
     sent: u64,
-    /// Why the last message is still waiting.
-    trouble: Option<SendError>,
+    /// Why each conversation's first message is still waiting.
+    trouble: HashMap<Conversation, String>,
+    /// From a call of any kind that is refused for it, until a message goes out.
+    quota_is_spent: bool,
 }
 
 impl Carrier {
@@ -141,7 +144,10 @@ impl Carrier {
     pub async fn rest(&self, refusal: Refusal, pauses: &mut Pauses) {
         let pause = match refusal {
             Refusal::Later { wait: Some(wait) } => return tokio::time::sleep(wait).await,
-            Refusal::Quota => QUOTA_REST,
+            Refusal::Quota => {
+                lock(&self.sending).quota_is_spent = true;
+                QUOTA_REST
+            }
             _ => pauses.longer(),
         };
         let connection = self.link.borrow().connection;
@@ -149,16 +155,20 @@ impl Carrier {
     }
 
     /// Notes how sending a message went, and returns how many have been sent.
-    pub fn note_sending(&self, error: Option<&SendError>) -> u64 {
+    pub fn note_sending(&self, to: &Conversation, error: Option<&SendError>) -> u64 {
         let mut sending = lock(&self.sending);
         sending.sent += u64::from(error.is_none());
-        sending.trouble = error.filter(|error| passes(error.refusal)).cloned();
+        sending.quota_is_spent &= error.is_some();
+        match error.filter(|error| passes(error.refusal) && error.refusal != Refusal::Quota) {
+            Some(error) => sending.trouble.insert(to.clone(), error.cause.clone()),
+            None => sending.trouble.remove(to),
+        };
         sending.sent
     }
 
     /// While it is, calls that only decorate are not made.
     pub fn quota_is_spent(&self) -> bool {
-        lock(&self.sending).trouble.as_ref().is_some_and(|error| error.refusal == Refusal::Quota)
+        lock(&self.sending).quota_is_spent
     }
 
     pub fn note_link(&self, state: LinkState, cause: Option<String>) {
@@ -197,12 +207,10 @@ impl Carrier {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = String> {
-        let kind = self.channel.kind();
-        let sending = lock(&self.sending).trouble.clone().map(|error| match error.refusal {
-            Refusal::Quota => say::quota_spent(kind),
-            _ => say::sending_fails(kind, error.cause),
-        });
-        (self.policy.owner.is_none() && self.policy.owner_only).then(say::no_owner).into_iter().chain(sending)
+        let (kind, sending) = (self.channel.kind(), lock(&self.sending));
+        let failing: BTreeSet<_> = sending.trouble.values().map(|cause| say::sending_fails(kind, cause)).collect();
+        let no_owner = (self.policy.owner.is_none() && self.policy.owner_only).then(say::no_owner);
+        no_owner.into_iter().chain(sending.quota_is_spent.then(|| say::quota_spent(kind))).chain(failing)
     }
 
     async fn until<T>(&self, look: impl Fn(&Link) -> Option<T>) -> T {

@@ -41,7 +41,7 @@ pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
         faults::point("sent");
 
         if !next.item.lane.side {
-            let sent = carrier.note_sending(result.as_ref().err());
+            let sent = carrier.note_sending(&next.item.lane.conversation, result.as_ref().err());
             if let Err(error @ SendError { refusal: Refusal::Unknown, .. }) = &mut result {
                 strikes += u32::from(sent_before.replace(sent).is_some_and(|before| before != sent));
                 if strikes >= MOST_STRIKES {
