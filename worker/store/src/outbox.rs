@@ -121,8 +121,13 @@ impl Store {
         self.first("WHERE receipt = ?", [&message.0])
     }
 
+    /// The oldest, except that edits pass reactions, which only decorate.
     pub fn next_item(&self, lane: &Lane) -> Result<Option<Item>> {
-        self.first("WHERE state = 'pending' AND lane = ? ORDER BY id", [encode("outbox", lane)?])
+        let edits_first = if lane.side { "body -> '$.payload.edit' IS NULL," } else { "" };
+        self.first(
+            &format!("WHERE state = 'pending' AND lane = ? ORDER BY {edits_first} id"),
+            [encode("outbox", lane)?],
+        )
     }
 
     pub fn pending_lanes(&self) -> Result<Vec<Lane>> {
