@@ -67,7 +67,7 @@ pub fn conclude(tx: &mut Tx, restarted: Option<Restart>) -> Result<()> {
     let fresh = Restarts { instance: instance.clone(), restarted_at, asked: Vec::new() };
     let mut asked = tx.store.change_fact(|restarts| std::mem::replace(restarts, fresh))?.asked;
     if let Some(restart) = restarted.filter(|_| asked.is_empty()) {
-        asked.push(Asked { origin: None, restart, notify: tx.store.address(&tx.setting.owner_chat(), None)? });
+        asked.push(Asked { origin: None, restart, notify: tx.store.address(&delivery::owner_chat(tx)?, None)? });
     }
 
     if asked.iter().any(|asked| asked.restart.force) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use agentbot_model::{ChannelKind, Conversation, Failure, Settings};
+use agentbot_model::{ChannelKind, Failure, Settings};
 use agentbot_profile::{AgentConfig, Config, Profile};
 use agentbot_store::Task;
 use jiff::Timestamp;
@@ -87,11 +87,6 @@ impl Setting {
 
     pub fn carrier(&self, kind: ChannelKind) -> Option<&Arc<Carrier>> {
         self.carriers.iter().find(|carrier| carrier.channel.kind() == kind)
-    }
-
-    /// Where the owner is told what concerns no one conversation.
-    pub fn owner_chat(&self) -> Conversation {
-        self.carriers.iter().find_map(|carrier| carrier.owner_chat()).unwrap_or_else(Conversation::console)
     }
 
     pub fn masked(&self, text: &str) -> String {

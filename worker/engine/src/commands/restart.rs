@@ -8,7 +8,7 @@ use agentbot_model::text::command as say;
 use super::{Asker, receipt, show};
 use crate::db::Tx;
 use crate::error::Result;
-use crate::restart;
+use crate::{delivery, restart};
 
 pub fn run(tx: &mut Tx, asker: &Asker, request: Restart) -> Result<Reply> {
     // Safe mode keeps no record, so the message that ended it can come again.
@@ -19,8 +19,8 @@ pub fn run(tx: &mut Tx, asker: &Asker, request: Restart) -> Result<Reply> {
     }
     tx.setting.profile.load().map_err(|failure| failure.hint(say::restart_refused()))?;
     let conversation = match asker.is_at_cli() {
-        true if tx.setting.safe_mode.is_some() => tx.setting.owner_chat(),
-        true => asker.task_if_any(tx)?.map_or_else(|| tx.setting.owner_chat(), |task| task.conversation),
+        true if tx.setting.safe_mode.is_some() => delivery::owner_chat(tx)?,
+        true => asker.task_if_any(tx)?.map_or_else(|| delivery::owner_chat(tx), |task| Ok(task.conversation))?,
         false => asker.conversation.clone(),
     };
     let notify = tx.store.address(&conversation, asker.message.as_ref().map(|message| message.id.clone()))?;

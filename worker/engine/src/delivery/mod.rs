@@ -3,6 +3,7 @@
 mod card;
 mod carrier;
 mod lane;
+mod owner;
 mod progress;
 
 use std::fs::File;
@@ -13,6 +14,7 @@ use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn
 pub use card::{follow, open_card};
 pub use carrier::{Call, Carrier, passes};
 pub use lane::deliver;
+pub use owner::{note_owner_chat, owner_chat};
 pub use progress::activity;
 
 use crate::db::Tx;
@@ -84,7 +86,7 @@ pub fn post_file(tx: &mut Tx, origin: InboxId, to: Address, name: String, bytes:
 }
 
 pub fn tell_owner(tx: &mut Tx, key: String, view: View) -> Result<()> {
-    post(tx, Letter::new(key, tx.store.address(&tx.setting.owner_chat(), None)?, Purpose::Notice, view))
+    post(tx, Letter::new(key, tx.store.address(&owner_chat(tx)?, None)?, Purpose::Notice, view))
 }
 
 pub fn fits(tx: &Tx, conversation: &Conversation, view: &View) -> bool {

@@ -96,6 +96,9 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
             place.private = private;
             place.topic_root = place.topic_root.take().or(topic_root);
         })?;
+        if private && arrival.caller == Caller::Owner {
+            delivery::note_owner_chat(tx, &arrival.conversation)?;
+        }
         if let Err(refusal) = super::admit_in_safe_mode(tx.setting, &arrival.input) {
             let to = tx.store.address(&arrival.conversation, Some(id))?;
             delivery::post(tx, Letter::new(arrival.key, to, Purpose::Reply, refusal.view()))?;
@@ -118,9 +121,14 @@ async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<
         super::admit_in_safe_mode(tx.setting, &Input::Click(click.clone()))?;
         // Only a button that we sent counts, and only in the chat that we sent it to.
         let home = tx.store.item_sent_as(&click.message)?.map(|card| card.lane.conversation);
-        let conversation = home
+        let mut conversation = home
             .filter(|home| home.chat == click.chat || *home == private)
             .ok_or_else(|| Failure::user(say::unknown_card()))?;
+        if conversation == private && caller == Caller::Owner {
+            conversation.chat = click.chat.clone();
+            tx.store.visit(&conversation, tx.now, |place| place.private = true)?;
+            delivery::note_owner_chat(tx, &conversation)?;
+        }
         let key = format!("click:{}", click.event);
         super::store(tx, Arrival { key, twin: None, conversation, caller, input: Input::Click(click) })
     });
