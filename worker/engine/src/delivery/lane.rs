@@ -188,8 +188,8 @@ fn give_up(tx: &mut Tx, item: &mut Item) -> Result<()> {
         item.state = ItemState::Dropped;
         return Ok(());
     };
-    // A notice about a notice could go on for ever.
-    if post.purpose != Purpose::Notice {
+    // Telling the owner that they cannot be told could go on for ever.
+    if post.purpose != Purpose::Notice || post.to.conversation != super::owner_chat(tx)? {
         let cause = item.error.as_deref().unwrap_or_default();
         let view = View::text(say::undeliverable(post.to.conversation.key(), cause))
             .tone(Tone::Warning)
