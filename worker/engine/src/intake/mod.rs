@@ -1,6 +1,7 @@
 //! The way in: an event is stored, then acknowledged, then handled.
 
 mod catch_up;
+mod click;
 mod handle;
 mod late;
 mod receive;

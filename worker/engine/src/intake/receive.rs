@@ -2,36 +2,33 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use agentbot_channels::{Inbox, Incoming, Receipt};
-use agentbot_model::control::{LinkState, Shown};
-use agentbot_model::text::command as say;
-use agentbot_model::{Addressee, Click, Command, Conversation, Failure, Message, MessageId};
+use agentbot_model::control::LinkState;
+use agentbot_model::{Addressee, Command, Conversation, Message, MessageId};
 use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::Arrival;
+use super::click::{EarlyClicks, take_click};
 use crate::commands;
 use crate::db::Tx;
 use crate::delivery::{self, Carrier, Letter};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::jobs::Job;
 use crate::tasks::{self, Happening};
 use crate::worker::Worker;
 
-/// A platform gives a click about three seconds.
-const TOAST_PATIENCE: Duration = Duration::from_millis(1500);
-
 pub async fn listen(worker: Arc<Worker>, carrier: Arc<Carrier>) {
-    carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone() })).await;
+    carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone(), early: EarlyClicks::default() })).await;
 }
 
 struct Door {
     worker: Arc<Worker>,
     carrier: Arc<Carrier>,
+    early: EarlyClicks,
 }
 
 #[async_trait]
@@ -41,7 +38,7 @@ impl Inbox for Door {
         let (worker, carrier) = (&*self.worker, &*self.carrier);
         let receipt = match event {
             Incoming::Message(message) => take_message(worker, carrier, message).await,
-            Incoming::Click(click) => take_click(worker, carrier, click).await,
+            Incoming::Click(click) => take_click(worker, carrier, &self.early, click).await,
             Incoming::Recalled(_) | Incoming::Renamed { .. } if worker.setting.safe_mode.is_some() => {
                 Ok(Receipt::NotStored)
             }
@@ -112,38 +109,6 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
 fn twin(account: &str, message: &Message) -> String {
     let Message { sender, conversation, sent_at, text, .. } = message;
     BASE64_STANDARD_NO_PAD.encode(Sha256::digest(format!("{account} {sender} {} {sent_at} {text}", conversation.chat)))
-}
-
-async fn take_click(worker: &Worker, carrier: &Carrier, click: Click) -> Result<Receipt> {
-    let Some(caller) = carrier.policy.caller(&click.sender) else { return Ok(Receipt::Taken) };
-    let private = carrier.channel.private_chat(&click.sender);
-    let stored = worker.db.run("event-stored", move |tx| {
-        super::admit_in_safe_mode(tx.setting, &Input::Click(click.clone()))?;
-        // Only a button that we sent counts, and only in the chat that we sent it to.
-        let home = tx.store.item_sent_as(&click.message)?.map(|card| card.lane.conversation);
-        let mut conversation = home
-            .filter(|home| home.chat == click.chat || *home == private)
-            .ok_or_else(|| Failure::user(say::unknown_card()))?;
-        if conversation == private && caller == Caller::Owner {
-            conversation.chat = click.chat.clone();
-            tx.store.visit(&conversation, tx.now, |place| place.private = true)?;
-            delivery::note_owner_chat(tx, &conversation)?;
-        }
-        let key = format!("click:{}", click.event);
-        super::store(tx, Arrival { key, twin: None, conversation, caller, input: Input::Click(click) })
-    });
-    let result = match stored.await {
-        Ok(event) => tokio::time::timeout(TOAST_PATIENCE, super::result(worker, event)).await.ok(),
-        Err(error) => Some(Err(error)),
-    };
-    match result.transpose().map(|reply| reply.map(|reply| reply.shown)) {
-        Ok(Some(Shown::Receipt(text))) => Ok(Receipt::Toast { text, failed: false }),
-        Ok(_) => Ok(Receipt::Taken),
-        Err(Error::Refused(failure)) => {
-            Ok(Receipt::Toast { text: worker.setting.masked(&failure.message), failed: true })
-        }
-        Err(error) => Err(error),
-    }
 }
 
 /// A renamed group renames its current task.
