@@ -3,7 +3,7 @@
 use agentbot_model::control::{Data, Reply, Trace};
 use agentbot_model::text::{self, command as say};
 use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
-use agentbot_store::{Event, EventState, Input, Item, ItemState, Purpose, Task, Turn};
+use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Purpose, Task, Turn};
 
 use super::{Asker, receipt, show_with, turns};
 use crate::db::Tx;
@@ -27,12 +27,18 @@ pub fn run(tx: &Tx, asker: &Asker, message: Option<String>) -> Result<Reply> {
     let mut traces = Vec::new();
     for event in events {
         let mut items = tx.store.items_from(Some(event.id), event.turn)?;
-        items.retain(|item| item.post().is_some() && item.state != ItemState::Dropped);
+        items.retain(|item| match item.payload {
+            // One that is dropped was a progress card, or has been sent again.
+            Payload::Post(_) => item.state != ItemState::Dropped,
+            Payload::File { .. } => true,
+            Payload::Edit(_) | Payload::Mark { .. } | Payload::Unmark { .. } => false,
+        });
         let trace = trace(tx, &event, &items)?;
         let resend =
             worth_resending(&items).map(|item| Button::plain(say::resend(), Command::Resend { item: item.id }));
         view = view
-            .extend([Block::Text(format!("“{}”", trace.text)), Block::Note(trace.steps.join("\n"))])
+            .extend((!trace.text.is_empty()).then(|| Block::Text(format!("“{}”", trace.text))))
+            .with(Block::Note(trace.steps.join("\n")))
             .extend(resend.map(|button| Block::Buttons(vec![button])));
         traces.push(trace);
     }
@@ -125,12 +131,15 @@ fn fate(tx: &Tx, event: &Event) -> Result<String> {
 }
 
 fn delivery_step(item: &Item) -> Option<String> {
-    let what = match item.post()?.purpose {
-        Purpose::Card => say::purpose_card(),
-        Purpose::Approval => say::purpose_approval(),
-        Purpose::Answer => say::purpose_answer(),
-        Purpose::Reply => say::purpose_reply(),
-        Purpose::Notice => say::purpose_notice(),
+    let what = match &item.payload {
+        Payload::File { name, .. } => name.clone(),
+        _ => match item.post()?.purpose {
+            Purpose::Card => say::purpose_card(),
+            Purpose::Approval => say::purpose_approval(),
+            Purpose::Answer => say::purpose_answer(),
+            Purpose::Reply => say::purpose_reply(),
+            Purpose::Notice => say::purpose_notice(),
+        },
     };
     Some(match (item.state, &item.error) {
         (ItemState::Sent, _) => say::why_sent(what),
