@@ -97,6 +97,21 @@ pub async fn messages(
     Ok(messages)
 }
 
+/// Completes a topic group's message with its topic, where the app may read it.
+pub async fn place(api: &Api, message: Message) -> Result<Message, SendError> {
+    #[derive(Deserialize)]
+    struct Found {
+        items: Vec<Listed>,
+    }
+    let path = super::messages(&[&message.id.0]);
+    let found = match api.call::<Data<Found>>(Request::new(Method::GET, &path)).await.map_err(SendError::from) {
+        Ok(found) => found.data.items.into_iter().next(),
+        Err(error @ SendError { refusal: Refusal::Later { .. } | Refusal::Unknown, .. }) => return Err(error),
+        Err(_) => None,
+    };
+    Ok(found.and_then(|found| found.into_message(false, api.bot())).unwrap_or(message))
+}
+
 pub async fn find(api: &Api, to: &Address, key: &Key, since: Timestamp) -> Result<Option<MessageId>, SendError> {
     let thread = match Route::to(to) {
         Route::Reply { thread, .. } => thread,

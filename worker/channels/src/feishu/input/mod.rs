@@ -18,6 +18,8 @@ use content::{Content, Mention};
 #[expect(clippy::large_enum_variant, reason = "it is taken apart as soon as it is returned")]
 pub enum Event {
     Incoming(Incoming),
+    /// A message in a topic group, whose event does not say in which topic.
+    Unplaced(Message),
     /// Of the named type, which means nothing to us.
     Other(String),
 }
@@ -140,7 +142,7 @@ struct Context {
 pub fn event(payload: &[u8], bot: Option<&str>) -> serde_json::Result<Event> {
     let Envelope { header, event } = serde_json::from_slice(payload)?;
     Ok(Event::Incoming(match header.event_type.as_str() {
-        "im.message.receive_v1" => Incoming::Message(serde_json::from_str::<Received>(event.get())?.into_message(bot)),
+        "im.message.receive_v1" => return Ok(serde_json::from_str::<Received>(event.get())?.into_event(bot)),
         "im.message.recalled_v1" => Incoming::Recalled(serde_json::from_str::<Recall>(event.get())?.message_id),
         "card.action.trigger" => {
             Incoming::Click(serde_json::from_str::<Trigger>(event.get())?.into_click(header.event_id)?)
@@ -183,13 +185,18 @@ impl ChatUpdate {
 }
 
 impl Received {
-    fn into_message(self, bot: Option<&str>) -> Message {
+    fn into_event(self, bot: Option<&str>) -> Event {
         let Self { sender, message } = self;
-        let private = message.chat_type == "p2p";
+        let (private, in_topic) = (message.chat_type == "p2p", message.chat_type == "topic_group");
         let body = message.content.unwrap_or_default();
         let sender_id = sender.sender_id.open_id.unwrap_or_default();
         let message = message.common.into_message(sender_id, private, &message.message_type, &body, bot);
-        Message { from_bot: sender.sender_type != "user", ..message }
+        let message = Message { from_bot: sender.sender_type != "user", ..message };
+        if in_topic && message.conversation.thread.is_none() {
+            Event::Unplaced(message)
+        } else {
+            Event::Incoming(Incoming::Message(message))
+        }
     }
 }
 

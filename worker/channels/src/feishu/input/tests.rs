@@ -13,6 +13,7 @@ fn incoming(kind: &str, event: Value, bot: Option<&str>) -> Incoming {
     let envelope = json!({ "schema": "2.0", "header": { "event_id": "e1", "event_type": kind }, "event": event });
     match super::event(envelope.to_string().as_bytes(), bot).unwrap() {
         Event::Incoming(incoming) => incoming,
+        Event::Unplaced(message) => panic!("{message:?} has no topic"),
         Event::Other(kind) => panic!("{kind} was ignored"),
     }
 }

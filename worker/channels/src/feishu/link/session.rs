@@ -17,6 +17,7 @@ use super::clicks::{Clicks, Hold};
 use super::frame::{Answer, Frame, Joiner};
 use super::{ClientConfig, Connection};
 use crate::feishu::api::Api;
+use crate::feishu::history;
 use crate::feishu::input::{self, Event};
 use crate::watchdog::{Moment, Verdict, Watchdog};
 use crate::{Inbox, Incoming, Receipt, websocket};
@@ -34,7 +35,7 @@ pub struct Session<'a> {
     watchdog: Watchdog,
     joiner: Joiner,
     /// Each gives the acknowledgement to send.
-    in_flight: FuturesUnordered<BoxFuture<'static, (Frame, Option<Hold>)>>,
+    in_flight: FuturesUnordered<BoxFuture<'a, (Frame, Option<Hold>)>>,
 }
 
 impl<'a> Session<'a> {
@@ -95,7 +96,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn take(&self, payload: &[u8]) -> (BoxFuture<'static, Answer>, Option<Hold>) {
+    fn take(&self, payload: &[u8]) -> (BoxFuture<'a, Answer>, Option<Hold>) {
         match input::event(payload, self.api.bot()) {
             Ok(Event::Incoming(Incoming::Click(click))) => {
                 let hold = self.clicks.hold(&click.message);
@@ -105,6 +106,7 @@ impl<'a> Session<'a> {
             Ok(Event::Incoming(incoming)) => {
                 return (hand_over(self.inbox.clone(), incoming).map(event_answer).boxed(), None);
             }
+            Ok(Event::Unplaced(message)) => return (place(self.api, self.inbox, message).boxed(), None),
             Ok(Event::Other(kind)) => tracing::info!(kind, "ignored a Feishu event"),
             Err(error) => tracing::warn!(%error, "ignored a Feishu event that cannot be read"),
         }
@@ -119,6 +121,17 @@ fn hand_over(inbox: Arc<dyn Inbox>, event: Incoming) -> BoxFuture<'static, Recei
     match (&mut receiving).now_or_never() {
         Some(receipt) => async { receipt }.boxed(),
         None => tokio::spawn(receiving).map(|receipt| receipt.unwrap_or(Receipt::NotStored)).boxed(),
+    }
+}
+
+/// If its topic cannot be learnt just now, Feishu is asked to deliver the message again.
+async fn place(api: &Api, inbox: &Arc<dyn Inbox>, message: crate::Message) -> Answer {
+    match history::place(api, message).await {
+        Ok(message) => event_answer(hand_over(inbox.clone(), Incoming::Message(message)).await),
+        Err(error) => {
+            tracing::warn!("cannot learn the topic of a message: {}", error.cause);
+            Answer::Failed
+        }
     }
 }
 
