@@ -32,6 +32,7 @@ pub struct Draft {
     age: Duration,
     parts: usize,
     announced: bool,
+    names_topic: bool,
 }
 
 impl Chat {
@@ -57,7 +58,17 @@ impl Chat {
     pub fn draft_of(&self, msg_type: &str, content: Value) -> Draft {
         let version = Version { text: string(&content["text"]).into(), ..Version::new(msg_type, content) };
         let (sender, mentions, quoted, age) = Default::default();
-        Draft { chat: self.clone(), version, sender, mentions, quoted, age, parts: 1, announced: true }
+        Draft {
+            chat: self.clone(),
+            version,
+            sender,
+            mentions,
+            quoted,
+            age,
+            parts: 1,
+            announced: true,
+            names_topic: true,
+        }
     }
 
     /// What the bot has sent here, oldest first. A chat includes its topics.
@@ -132,6 +143,11 @@ impl Draft {
         Draft { announced: false, ..self }
     }
 
+    /// Leaves `thread_id` out of its event, as a topic group may. Getting the message supplies it.
+    pub fn without_thread_id(self) -> Draft {
+        Draft { names_topic: false, ..self }
+    }
+
     pub fn send(self) -> Message {
         let Chat { id, thread, world: shared } = &self.chat;
         let mut world = shared.lock();
@@ -146,7 +162,11 @@ impl Draft {
         world.messages[index].mentions = self.mentions;
         world.messages[index].created_ms -= self.age.as_millis() as u64;
         if heard && self.announced {
-            let event = world.receive_event(index);
+            let mut event = world.receive_event(index);
+            if !self.names_topic {
+                event["message"].as_object_mut().unwrap().remove("thread_id");
+                event["message"]["chat_type"] = json!("topic_group");
+            }
             world.emit(RECEIVED, event, Some(index), self.parts);
         }
         Message::new(shared, &world, index)
