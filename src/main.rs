@@ -8,8 +8,10 @@ mod demo;
 mod lines;
 mod log;
 mod output;
+mod patient;
 mod render;
 mod server;
+mod spool;
 mod supervisor;
 mod worker;
 
