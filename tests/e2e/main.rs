@@ -2,16 +2,22 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
+mod access;
 mod agent_crash;
 mod commands;
+mod connection;
 mod console;
+mod delivery;
+mod duplicates;
 mod lark_sdk;
 mod lost_context;
 mod main_job;
 mod orphans;
+mod proxies;
 mod scene;
 mod server;
 mod turns;
+mod why;
 
 /// A new installation of the binary under test.
 fn setup() -> agentbot_testkit::Setup {

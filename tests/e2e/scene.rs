@@ -1,14 +1,16 @@
 //! A running bot with one agent, and the owner's private chat with it.
 
-use agentbot_testkit::feishu::{Chat, Message};
+use agentbot_testkit::feishu::{Chat, Fault, Kind, Message};
 use agentbot_testkit::scripted::Wire;
 use agentbot_testkit::{Bot, Feishu, Model, RealAgent, Scripted, Setup, wait_for, wait_until};
+use serde_json::Value;
 
 use crate::setup;
 
+pub const HOUR: i64 = 3600;
 pub const WIRES: [Wire; 2] = [Wire::Acp, Wire::AppServer];
 
-pub struct Scene<A> {
+pub struct Scene<A = Scripted> {
     pub bot: Bot,
     pub chat: Chat,
     pub feishu: Feishu,
@@ -24,6 +26,17 @@ impl Scene<Scripted> {
     pub fn scripted_with(wire: Wire, yaml: &str) -> Self {
         let agent = Scripted::new(wire);
         Self::start(setup().scripted("scripted", &agent).yaml(yaml), agent)
+    }
+
+    /// Over ACP, with no default folder.
+    pub fn plain() -> Self {
+        Self::plain_with(|setup, _| setup)
+    }
+
+    pub fn plain_with(change: impl FnOnce(Setup, &Feishu) -> Setup) -> Self {
+        let (feishu, agent) = (Feishu::start(), Scripted::acp());
+        let bot = change(setup().feishu(&feishu).scripted("scripted", &agent), &feishu).start();
+        Scene { bot, agent, chat: feishu.private_chat(), feishu }
     }
 
     /// Sends a prompt whose turn waits for the release of `gate`, and returns once it does.
@@ -65,6 +78,16 @@ impl<A> Scene<A> {
     pub fn skip_to(&self, seconds: i64) {
         self.bot.set_clock(seconds);
         self.bot.kill_worker();
+    }
+
+    #[track_caller]
+    pub fn wait_status(&self, what: &str, test: impl Fn(&Value) -> bool) -> Value {
+        wait_for(what, || Some(self.bot.status()).filter(&test))
+    }
+
+    /// From now on, every call of this kind is refused for good.
+    pub fn forbid(&self, kind: Kind) {
+        self.feishu.inject(Fault::code(kind, 400, 230027, "Lack of necessary permissions").always());
     }
 
     /// Waits until no agent has a process.
@@ -128,4 +151,22 @@ pub fn continuation(request: &str) -> String {
         "Your process was interrupted by a crash or a restart while you worked on the request below. Check what is \
          already done before you act, repeat nothing that has taken effect, and finish the work.\n\n{request}"
     )
+}
+
+/// Sends a prompt and waits until its answer is out. Whatever was sent here before has then been handled.
+#[track_caller]
+pub fn converse(chat: &Chat, prompt: &str) -> Message {
+    let message = chat.say(prompt);
+    message.wait_reactions(&["DONE"]);
+    message
+}
+
+/// The scripted agent's answers, oldest first.
+pub fn answers(chat: &Chat) -> Vec<String> {
+    chat.texts().into_iter().filter(|text| text.starts_with("echo: ")).collect()
+}
+
+/// The refusal of a bot that was removed from a group.
+pub fn kicked_out(words: &str) -> Fault {
+    Fault::code(Kind::Send, 400, 230002, "The bot is not in the chat").containing(words)
 }
