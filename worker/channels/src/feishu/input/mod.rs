@@ -15,7 +15,6 @@ use super::form::{self, Values};
 use crate::{Click, Incoming, Message};
 use content::{Content, Mention};
 
-#[expect(clippy::large_enum_variant, reason = "it is taken apart as soon as it is returned")]
 pub enum Event {
     Incoming(Incoming),
     /// A message in a topic group, whose event does not say in which topic.
