@@ -2,19 +2,28 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failure of the test")]
 
+mod access;
 mod agent_crash;
 mod chaos;
 mod commands;
+mod connection;
 mod console;
+mod delivery;
+mod duplicates;
 mod lark_sdk;
 mod lockout;
 mod lost_context;
 mod main_job;
 mod orphans;
+mod proxies;
 mod restart;
 mod scene;
+mod scene;
+mod server;
 mod server;
 mod turns;
+mod turns;
+mod why;
 mod worker_crash;
 
 /// A new installation of the binary under test.
