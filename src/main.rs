@@ -11,6 +11,7 @@ mod output;
 mod patient;
 mod render;
 mod server;
+mod shell;
 mod spool;
 mod supervisor;
 mod worker;

@@ -5,6 +5,7 @@ mod help;
 mod logs;
 mod reply;
 mod server;
+mod shell;
 mod skills;
 mod status;
 mod task;

@@ -83,6 +83,8 @@ fn print_facts(reply: &Reply) {
         Data::Mute(facts) => output::json(facts),
         Data::Directory(facts) => output::json(facts),
         Data::File(facts) => output::json(facts),
+        Data::Shell(facts) => output::json(facts),
+        Data::ShellOutput(facts) => output::json(facts),
     }
 }
 

@@ -128,6 +128,9 @@ fn work(health: &Health) -> Vec<(String, String)> {
     let agents: Vec<_> = health.agents.iter().map(agent_line).collect();
     fields.push((text::label_agents(), agents.join("\n")));
     fields.push((text::label_turns(), text::turns_line(health.running_turns, health.waiting_approvals)));
+    if health.running_commands > 0 {
+        fields.push((common::shell::label_commands(), common::shell::count_running(health.running_commands)));
+    }
     fields.push((text::label_messages(), text::messages_line(health.undelivered, health.set_aside)));
     fields
 }

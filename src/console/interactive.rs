@@ -4,13 +4,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use agentbot_model::Failure;
-use agentbot_model::control::{Activity, Entry, Reply, Shown};
+use agentbot_model::control::{Activity, Data, Entry, Reply, ShellCursor, Shown};
 use agentbot_model::text::console as text;
 use agentbot_profile::Profile;
 use tokio::time::MissedTickBehavior;
 
 use super::editor::{Editor, Input};
 use super::session::{Change, Session};
+use super::shells::Shells;
 use crate::render::{Feed, Line, Page, Typing, style};
 use crate::{VERSION, output};
 
@@ -20,6 +21,7 @@ struct Interactive<'a> {
     session: &'a mut Session,
     feed: Feed,
     editor: Editor,
+    shells: Shells,
 }
 
 pub async fn run(profile: &Profile, agent_line: &str, session: &mut Session) -> Result<ExitCode, Failure> {
@@ -29,7 +31,7 @@ pub async fn run(profile: &Profile, agent_line: &str, session: &mut Session) -> 
     // The watch must have its place in the journal before anything can be typed.
     let first = session.next().await?;
     let editor = Editor::start(&profile.data().join("console-history"));
-    let mut console = Interactive { session, feed: Feed::live(), editor };
+    let mut console = Interactive { shells: Shells::new(session.client.clone()), session, feed: Feed::live(), editor };
     console.show(first);
     let result = console.converse().await;
     console.editor.close();
@@ -49,6 +51,10 @@ impl Interactive<'_> {
                     Input::Leave => return Ok(()),
                 },
                 change = self.session.next() => self.show(change?),
+                Some(output) = self.shells.next(page()) => {
+                    self.editor.print(&output);
+                    self.redraw();
+                }
                 _ = frames.tick(), if self.session.activity == Activity::Working => self.redraw(),
             }
         }
@@ -59,13 +65,19 @@ impl Interactive<'_> {
             Ok(Reply { shown: Shown::View(view), .. }) => {
                 self.editor.print(page().view(&view, &Typing::Console).blank())
             }
+            Ok(Reply { data: Data::Shell(id), .. }) => {
+                self.shells.follow(ShellCursor::start(id));
+                self.redraw();
+            }
             Ok(_) => {}
             Err(failure) => self.editor.print(page().failure(&failure).blank()),
         }
     }
 
     async fn interrupt(&mut self) {
-        if self.session.turns.is_empty() {
+        if let Some(cancelled) = self.shells.cancel().await {
+            cancelled.unwrap_or_else(|failure| self.editor.print(page().failure(&failure)));
+        } else if self.session.turns.is_empty() {
             self.editor.print(page().text(&text::how_to_leave(), style::DIM));
         } else if let Err(failure) = self.session.stop().await {
             self.editor.print(page().failure(&failure));
@@ -92,6 +104,7 @@ impl Interactive<'_> {
 
     fn redraw(&mut self) {
         let mut page = page();
+        self.shells.draw(&mut page);
         match self.session.activity {
             Activity::Working => page.live(self.session.turns.last().and_then(|&turn| self.feed.running(turn))),
             Activity::Approval(_) => page.text(&text::approval_keys(), style::WARNING),

@@ -4,6 +4,7 @@ mod editor;
 mod interactive;
 mod piped;
 mod session;
+mod shells;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;

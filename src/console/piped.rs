@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use agentbot_model::Failure;
-use agentbot_model::control::{Activity, Reply, Shown};
+use agentbot_model::control::{Activity, Data, Reply, ShellCursor, ShellEnding, Shown};
 use agentbot_model::text::console as text;
 use tokio::io::{AsyncBufReadExt, BufReader, Split, Stdin};
 
 use super::session::{Change, Session, is_exit};
-use crate::output;
 use crate::render::{Feed, Typing};
+use crate::{output, shell};
 
 struct Piped<'a> {
     session: &'a mut Session,
@@ -26,6 +26,15 @@ pub async fn run(session: &mut Session) -> Result<ExitCode, Failure> {
         match console.session.say(&line, &mut console.feed).await {
             Ok(Reply { shown: Shown::View(view), .. }) => {
                 output::result(output::result_page().view(&view, &Typing::Console))
+            }
+            Ok(Reply { data: Data::Shell(id), .. }) => {
+                let ending =
+                    shell::follow(&console.session.client, ShellCursor::start(id), std::future::pending, shell::print)
+                        .await?;
+                if ending != ShellEnding::Code(0) {
+                    has_failed_command = true;
+                    output::note(&shell::describe(&ending));
+                }
             }
             Ok(_) => {}
             Err(failure) => {

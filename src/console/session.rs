@@ -8,7 +8,7 @@ use crate::client::{Client, PATIENCE, Update, Watch};
 use crate::render::{Ended, Feed, Page, style};
 
 pub struct Session {
-    client: Client,
+    pub client: Client,
     own: Watch,
     /// With `--force`, entries are shown from here instead.
     everything: Option<Watch>,

@@ -246,3 +246,13 @@ fn a_refused_adoption_leaves_the_console_its_server() {
     terminal.wait_for("The server is not running.");
     assert_eq!(terminal.exit_code(), 1);
 }
+
+#[test]
+fn a_shell_command_is_shown_answered_and_cancelled() {
+    let bot = setup().in_project().build();
+    let terminal = Terminal::open(&bot, &["console"]);
+    terminal.enter("! printf 'Na%s? ' me; read name; echo hello $name; sleep 600", "Name?");
+    terminal.enter("/bash --input you", "Name? you\nhello you");
+    terminal.press(CTRL_C);
+    terminal.wait_for("Cancelled");
+}

@@ -16,6 +16,7 @@ mod orphans;
 mod proxies;
 mod scene;
 mod server;
+mod shell;
 mod turns;
 mod why;
 

@@ -15,7 +15,7 @@ use agentbot_model::{Command, Failure, Invocation};
 
 use self::target::{Caller, Which};
 use super::server::RestartArgs;
-use super::{Format, follow, reply, server};
+use super::{Format, follow, reply, server, shell};
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
@@ -28,6 +28,9 @@ pub enum Verb {
     Settings(settings::Verb),
     #[command(flatten)]
     Files(files::Verb),
+    #[command(about = agentbot_model::text::shell::help_task_shell())]
+    #[command(override_usage = "agentbot task shell [OPTIONS] [T] <COMMAND>...")]
+    Shell(shell::Args),
     #[command(flatten)]
     Groups(groups::Verb),
     #[command(about = text::help_task_restart())]
@@ -60,6 +63,7 @@ pub async fn run(cx: &Context, verb: Option<Verb>, format: Format) -> Result<Exi
         Some(Verb::Settings(verb)) => Action::Run(verb.read(caller)?),
         Some(Verb::Files(verb)) => Action::Run(verb.read(caller)?),
         Some(Verb::Groups(verb)) => Action::Run(verb.read(caller)?),
+        Some(Verb::Shell(args)) => return shell::run(cx, args, format).await,
         Some(Verb::Restart { which, how }) => return server::restart(cx, which.task(caller)?, how, format).await,
     };
     match action {

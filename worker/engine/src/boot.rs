@@ -104,12 +104,13 @@ fn recover(tx: &mut Tx, restarted: Option<agentbot_model::command::Restart>) -> 
         .chain(tx.setting.carriers.iter().map(|carrier| Job::CatchUp(carrier.channel.kind())))
         .chain([Job::Spools, Job::Timers, Job::Restart, Job::Housekeeping]);
     pending.for_each(|job| tx.wake(job));
-    Ok(())
+    crate::shell::wake_all(tx)
 }
 
 fn all_told(tx: &mut Tx) -> Result<Option<()>> {
     let turns_over = tx.store.running_turns()?.is_empty();
+    let shells_over = tx.store.open_shells()?.is_empty();
     let chats_know = tx.setting.carriers.is_empty()
         || (tx.store.turns_with_open_cards()?.is_empty() && tx.store.pending_lanes()?.is_empty());
-    Ok((turns_over && chats_know).then_some(()))
+    Ok((turns_over && shells_over && chats_know).then_some(()))
 }

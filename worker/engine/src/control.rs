@@ -57,6 +57,13 @@ async fn converse(worker: &Worker, stream: &Stream) -> Result<()> {
                 _hung_up = reader.read_u8() => Ok(()),
             }
         }
+        Body::ShellOutput(ref cursor) => {
+            let (mut reader, caller) = (stream, identify(worker, stream, &request).await?);
+            tokio::select! {
+                reply = crate::shell::wait_for_output(worker, caller, cursor.clone()) => send(stream, [Response::Done(Ok(reply?))]).await,
+                _hung_up = reader.read_u8() => Ok(()),
+            }
+        }
         Body::Run(ref invocation) => {
             let input = Input::Request { invocation: invocation.clone(), cwd: request.cwd.clone() };
             let reply = perform(worker, stream, request, Conversation::cli(), input).await?;
@@ -94,11 +101,14 @@ async fn perform(
     conversation: Conversation,
     input: Input,
 ) -> Result<Reply> {
+    let caller = identify(worker, stream, &request).await?;
+    ask(worker, request.id, conversation, caller, input).await
+}
+
+async fn identify(worker: &Worker, stream: &Stream, request: &Request) -> Result<Caller> {
     let lineage = socket::peer_pid(stream).map(agentbot_keeper::process::ancestors).unwrap_or_default();
-    let Request { id, cwd, agent_session, .. } = request;
-    let identify = move |tx: &mut Tx| processes::caller(tx, &lineage, agent_session.as_deref(), &cwd);
-    let caller = worker.db.run("read", identify).await?;
-    ask(worker, id, conversation, caller, input).await
+    let (session, cwd) = (request.agent_session.clone(), request.cwd.clone());
+    worker.db.run("read", move |tx| processes::caller(tx, &lineage, session.as_deref(), &cwd)).await
 }
 
 /// Has a client's command done, once for each `id`.

@@ -29,6 +29,7 @@ pub fn check(tx: &mut Tx) -> Result<Health> {
         channels: setting.carriers.iter().map(|carrier| carrier.health()).collect(),
         agents,
         running_turns: store.running_turns()?.len(),
+        running_commands: store.running_shells()?.len(),
         waiting_approvals: store.open_asks()?.len(),
         undelivered: store.count_posts(ItemState::Pending)?,
         set_aside: store.count_posts(ItemState::SetAside)?,

@@ -30,6 +30,7 @@ pub async fn run(worker: &Worker) -> Result<()> {
             });
             forget.await?;
         }
+        worker.db.run("tidied", |tx| crate::shell::forget_old(tx)).await?;
         tokio::time::sleep(DAY / 24).await;
     }
 }

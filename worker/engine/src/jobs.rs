@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agentbot_model::{ChannelKind, Conversation, KeeperId, StepId, TaskId, TurnId};
+use agentbot_model::{ChannelKind, Conversation, KeeperId, ShellId, StepId, TaskId, TurnId};
 use agentbot_store::Lane;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::sync::{mpsc, watch};
@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use crate::error::{Error, Result};
 use crate::worker::Worker;
-use crate::{delivery, housekeeping, intake, processes, restart, spool, steps, tasks};
+use crate::{delivery, housekeeping, intake, processes, restart, shell, spool, steps, tasks};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
@@ -33,6 +33,9 @@ pub enum Job {
     Deliver(Lane),
     /// Keeps a turn's progress card up to date.
     Card(TurnId),
+    /// Starts a shell command, and carries bytes to and from its keeper.
+    Shell(ShellId),
+    ShellCard(ShellId),
     /// Looks out for sandboxed agents' requests.
     Spools,
     /// Answers those of one task.
@@ -53,6 +56,8 @@ impl Job {
             Self::Card(turn) => delivery::follow(&worker, turn, bell).await,
             Self::Spools => spool::watch(&worker, bell).await,
             Self::Spooled(task) => spool::answer_all(&worker, task).await,
+            Self::Shell(id) => shell::link(&worker, id, bell).await,
+            Self::ShellCard(id) => shell::follow(&worker, id, bell).await,
             Self::Timers => tasks::keep_time(&worker, bell).await,
             Self::Restart => restart::ask_supervisor(&worker).await,
             Self::Housekeeping => housekeeping::run(&worker).await,

@@ -20,6 +20,7 @@ mod jobs;
 mod models;
 mod processes;
 mod restart;
+mod shell;
 mod spool;
 mod steps;
 mod tasks;

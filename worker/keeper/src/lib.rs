@@ -18,6 +18,6 @@ pub mod socket;
 mod tests;
 mod tree;
 
-pub use client::{Attached, Hello, LINE_LIMIT, Line, Output, Reader, Spec, Writer, attach, end, remove, spawn};
-pub use protocol::{Exit, ExitStatus};
+pub use client::{Attached, Hello, LINE_LIMIT, Line, Output, Reader, Spec, Writer, attach, end, pid, remove, spawn};
+pub use protocol::{Exit, ExitStatus, Wiring};
 pub use server::serve;

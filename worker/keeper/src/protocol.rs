@@ -106,10 +106,21 @@ pub struct Plan {
     pub args: Vec<String>,
     pub cwd: OsString,
     pub env: Vec<(OsString, OsString)>,
+    #[serde(default)]
+    pub wiring: Wiring,
     pub socket: OsString,
     pub supervisor_lock: OsString,
     /// How much awake time the child may go on without a supervisor.
     pub patience: Duration,
+}
+
+/// What the child's stdin, stdout and stderr are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wiring {
+    #[default]
+    Pipes,
+    /// All three are one terminal, so stderr is part of the output and input is echoed.
+    Terminal,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::control::TaskStatus;
-use crate::{AskId, Decision, InboxId, OutboxId, TurnId};
+use crate::{AskId, Decision, InboxId, OutboxId, ShellId, TurnId};
 
 /// A command and the task that it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,6 +144,17 @@ pub enum Command {
         confirmed: bool,
     },
 
+    Shell {
+        line: String,
+    },
+    /// Lists the shell commands that run.
+    Shells,
+    /// Without a number, it is about the conversation's latest shell command.
+    OnShell {
+        shell: Option<ShellId>,
+        action: ShellAction,
+    },
+
     /// What became of a message, named by its platform id; or of the last few.
     Why {
         message: Option<String>,
@@ -200,6 +211,17 @@ pub enum GoalAction {
     Pause,
     Resume,
     Clear,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShellAction {
+    Cancel,
+    /// Enters this line, or else the one in the clicked form.
+    Type(Option<String>),
+    SendFile,
+    /// Gives the command and its output to the agent, as a prompt.
+    HandOver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -343,6 +365,8 @@ impl Command {
             | Self::Set { .. }
             | Self::ForceStop { .. }
             | Self::Continue { .. }
+            | Self::Shell { .. }
+            | Self::OnShell { action: ShellAction::Cancel, .. }
             | Self::Restart(_) => (false, Ask),
 
             Self::Decide { .. }
@@ -350,6 +374,8 @@ impl Command {
             | Self::AutoByDefault
             | Self::File { .. }
             | Self::Late { .. }
+            | Self::Shells
+            | Self::OnShell { .. }
             | Self::Sessions { .. }
             | Self::Why { .. }
             | Self::Resend { .. }
@@ -386,6 +412,7 @@ impl Command {
                 | Self::ForceStop { .. }
                 | Self::Decide { .. }
                 | Self::Answer { .. }
+                | Self::OnShell { shell: Some(_), action: ShellAction::Cancel | ShellAction::Type(_) }
                 | Self::Status
                 | Self::Why { .. }
                 | Self::Logs { .. }

@@ -29,6 +29,8 @@ numbers! {
     InboxId,
     OutboxId,
     KeeperId,
+    /// A shell command.
+    ShellId,
     /// Something that a command waits for.
     StepId,
     /// A place in the journal. Later entries have higher positions.

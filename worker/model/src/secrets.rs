@@ -9,10 +9,21 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let mut values: Vec<_> = values.into_iter().filter(|value| value.len() >= SHORTEST).collect();
+        // A terminal gives a secret of several lines one line at a time.
+        let with_lines = |value: String| {
+            let lines: Vec<_> = value.lines().filter(|line| *line != value).map(str::to_owned).collect();
+            lines.into_iter().chain([value])
+        };
+        let mut values: Vec<_> =
+            values.into_iter().flat_map(with_lines).filter(|value| value.len() >= SHORTEST).collect();
         // A secret that contains another must go first, or its remainder would show.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self(values)
+    }
+
+    /// In bytes.
+    pub fn longest(&self) -> usize {
+        self.0.first().map_or(0, String::len)
     }
 
     pub fn occur_in(&self, text: &str) -> bool {

@@ -7,7 +7,7 @@ use agentbot_model::Failure;
 use agentbot_model::text::config as text;
 
 use crate::config::Program;
-use crate::{AgentConfig, Config, Environment, Profile, files, opencode, secrets};
+use crate::{Config, Environment, Profile, files, opencode, secrets};
 
 pub struct Launch {
     pub program: PathBuf,
@@ -26,8 +26,8 @@ impl Profile {
         bot_open_id: Option<&str>,
     ) -> Result<Launch, Failure> {
         let agent = config.agent(agent)?;
-        let mut env = given_variables(config, agent);
-        for (name, value) in self.context(config, agent, bot_open_id) {
+        let mut env: Environment = inherited_variables(config).iter().chain(agent.env.iter()).collect();
+        for (name, value) in self.context(config, Some(&agent.name), bot_open_id) {
             env.set(name, value);
         }
         env.set("AGENT_BOT_CLI", exe);
@@ -55,10 +55,10 @@ impl Profile {
     }
 
     /// What an agent is told of the profile and the bot.
-    fn context<'a>(
+    pub(crate) fn context<'a>(
         &'a self,
         config: &'a Config,
-        agent: &'a AgentConfig,
+        agent: Option<&'a str>,
         bot_open_id: Option<&'a str>,
     ) -> impl Iterator<Item = (&'static str, &'a OsStr)> {
         let feishu = config.feishu.as_ref();
@@ -66,7 +66,7 @@ impl Profile {
             ("AGENT_BOT", Some(OsStr::new("1"))),
             ("AGENT_BOT_HOME", Some(self.home().as_os_str())),
             ("AGENT_BOT_CONFIG", Some(self.config_file().as_os_str())),
-            ("AGENT_BOT_AGENT_NAME", Some(OsStr::new(&agent.name))),
+            ("AGENT_BOT_AGENT_NAME", agent.map(OsStr::new)),
             ("AGENT_BOT_LARK_APP_ID", feishu.map(|feishu| OsStr::new(&feishu.app_id))),
             ("AGENT_BOT_LARK_BOT_OPEN_ID", bot_open_id.map(OsStr::new)),
             ("AGENT_BOT_LARK_USER_OPEN_ID", feishu.and_then(|feishu| feishu.owner.as_ref()).map(OsStr::new)),
@@ -75,18 +75,18 @@ impl Profile {
     }
 }
 
-/// The user's variables that this agent may have.
-fn given_variables(config: &Config, agent: &AgentConfig) -> Environment {
+/// The user's variables that agents and shell commands may have.
+pub(crate) fn inherited_variables(config: &Config) -> Environment {
     let mut inherited = config.variables.clone();
     inherited.retain(|name, value| {
         !secrets::is_channel_variable(name) && !name.starts_with("AGENT_BOT_") && !config.channel_secrets.are_in(value)
     });
-    inherited.iter().chain(agent.env.iter()).collect()
+    inherited
 }
 
 /// Lets an agent run `agentbot`. Our folder comes as late as it can, which is before another program
 /// of that name, so as to hide no more of the user's.
-fn add_to_path(env: &mut Environment, folder: Option<&Path>) {
+pub(crate) fn add_to_path(env: &mut Environment, folder: Option<&Path>) {
     let path = env.get_os("PATH").filter(|path| !path.is_empty());
     let mut folders: Vec<_> = path.into_iter().flat_map(std::env::split_paths).collect();
     let namesake = find_program(Path::new("agentbot"), env);

@@ -16,6 +16,7 @@ mod os;
 mod profile;
 mod save;
 mod secrets;
+mod shell;
 #[cfg(test)]
 mod tests;
 
@@ -23,4 +24,5 @@ pub use claim::AppClaim;
 pub use config::{AgentConfig, Config, FeishuConfig, GroupName, GroupNames, LogLevel};
 pub use environment::{Environment, locale_language};
 pub use launch::Launch;
+pub use os::shell_line;
 pub use profile::Profile;

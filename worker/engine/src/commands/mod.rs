@@ -20,6 +20,7 @@ mod release;
 mod restart;
 mod sessions;
 mod settings;
+mod shell;
 mod status;
 mod stop;
 mod switch;
@@ -83,6 +84,9 @@ pub fn run(tx: &mut Tx, asker: &Asker, command: Command) -> Result<Reply> {
         Command::AutoByDefault => settings::auto_by_default(tx, asker),
         Command::Dir { path, page } => dir::run(tx, asker, path, page),
         Command::File { path, confirmed } => file::run(tx, asker, &path, confirmed),
+        Command::Shell { line } => shell::run(tx, asker, line),
+        Command::Shells => shell::list(tx),
+        Command::OnShell { shell, action } => shell::act(tx, asker, shell, action),
 
         Command::Why { message } => why::run(tx, asker, message),
         Command::Resend { item } => why::resend(tx, asker, item),

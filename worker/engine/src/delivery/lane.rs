@@ -161,6 +161,7 @@ fn settle(
     if item.state != ItemState::Pending && !item.lane.side {
         tx.wake(Job::Deliver(Lane { side: true, ..item.lane }));
         item.turn.into_iter().for_each(|turn| tx.wake(Job::Card(turn)));
+        crate::shell::wake_card(tx, item.origin)?;
     }
     tx.announce();
     Ok((rest, item.state != ItemState::Pending))

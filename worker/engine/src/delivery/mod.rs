@@ -3,6 +3,7 @@
 mod card;
 mod carrier;
 mod lane;
+pub mod live;
 mod owner;
 mod progress;
 

@@ -1,28 +1,25 @@
 //! Carrying bytes between the store and one keeper, from its start to its removal.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use agentbot_keeper::{self as keeper, Attached, Exit, ExitStatus, Hello, Line, Output, Reader, Spec, Writer};
+use agentbot_keeper::{self as keeper, Attached, Exit, Hello, Line, Reader, Wiring, Writer};
 use agentbot_model::text::turn as say;
 use agentbot_model::{Failure, KeeperId};
 use agentbot_store::{Keeper, KeeperState};
-use jiff::SignedDuration;
 
+use super::carry::{self, Due, Ledger, not_started};
 use super::{drivers, reports};
 use crate::db::Tx;
 use crate::error::{Error, Result};
-use crate::faults;
 use crate::jobs::{Bell, Job};
 use crate::tasks;
 use crate::worker::Worker;
 
 /// How long an agent may take over its first answer.
 const PATIENCE_TO_START: Duration = Duration::from_secs(120);
-/// A process that was to start longer ago than this is treated as cut off then.
-const START_WITHIN: SignedDuration = SignedDuration::from_mins(5);
 
 pub async fn link(worker: &Worker, id: KeeperId, mut bell: Bell) -> Result<()> {
     loop {
@@ -35,21 +32,15 @@ pub async fn link(worker: &Worker, id: KeeperId, mut bell: Bell) -> Result<()> {
         }
         let exit = match keeper::attach(&folder, record.offset).await? {
             Attached::Kept { hello, reader, writer } => attend(worker, id, hello, reader, writer, &mut bell).await?,
-            Attached::NeverStarted
-                if record.state == KeeperState::Ending || faults::now() > record.created_at + START_WITHIN =>
-            {
-                Exit {
-                    status: ExitStatus::Unknown,
-                    stderr: String::new(),
-                    last_alive: record.created_at.try_into().unwrap_or(SystemTime::UNIX_EPOCH),
-                }
+            Attached::NeverStarted if record.state == KeeperState::Ending || carry::is_overdue(record.created_at) => {
+                carry::abandoned(record.created_at)
             }
             // The agent's conversations are locked until the process before this one has gone.
             Attached::NeverStarted if keepers.iter().any(|other| other.agent == record.agent && other.id < id) => {
                 bell.rung().await;
                 continue;
             }
-            Attached::NeverStarted => match spawn(worker, record, &folder).await {
+            Attached::NeverStarted => match spawn(worker, record).await {
                 Ok(()) => continue,
                 Err(failure) => not_started(failure.to_string()),
             },
@@ -60,31 +51,17 @@ pub async fn link(worker: &Worker, id: KeeperId, mut bell: Bell) -> Result<()> {
     }
 }
 
-async fn spawn(worker: &Worker, record: &Keeper, folder: &Path) -> std::result::Result<(), Failure> {
+async fn spawn(worker: &Worker, record: &Keeper) -> std::result::Result<(), Failure> {
     let setting = &worker.setting;
     let bot = setting.carriers.iter().find_map(|carrier| (carrier.bot_id)());
     let launch = setting.profile.launch(&setting.config, &record.agent, &setting.exe, bot.as_deref())?;
-    let spec = Spec {
-        program: launch.program,
-        args: launch.args,
-        cwd: neutral_folder(worker)?,
-        env: launch.env,
-        socket: setting.profile.socket(&record.name)?,
-        supervisor_lock: setting.profile.supervisor_lock(),
-    };
     tracing::info!("starting {}", record.agent);
-    keeper::spawn(&setting.exe, folder, spec).await.map_err(|error| Failure::system(error.to_string()))?;
-    faults::point("spawned");
-    Ok(())
+    carry::spawn(setting, &record.name, launch, neutral_folder(worker)?, Wiring::Pipes).await
 }
 
 /// A process serves many tasks, so it starts in none of their folders, whose settings it might load.
 fn neutral_folder(worker: &Worker) -> std::result::Result<PathBuf, Failure> {
     tasks::make_folder(&worker.setting.profile.workspaces())
-}
-
-fn not_started(cause: String) -> Exit {
-    Exit { status: ExitStatus::NotStarted(cause), stderr: String::new(), last_alive: SystemTime::now() }
 }
 
 async fn attend(
@@ -98,9 +75,9 @@ async fn attend(
     let Hello { keeper_pid, child_pid, written } = hello;
     let note = move |keeper: &mut Keeper| (keeper.keeper_pid, keeper.child_pid) = (keeper_pid, child_pid);
     worker.db.run("attached", move |tx| Ok(tx.store.change(id, note)?)).await?;
+    let ledger = AgentLedger { worker, id };
     tokio::select! {
-        exit = read(worker, id, reader, &writer) => exit,
-        Err(error) = write(worker, id, written, &writer, bell) => Err(error),
+        exit = carry::carry(&ledger, written, reader, writer, bell) => exit,
         Ok(true) = never_answers(worker, id) => Ok(not_started(say::agent_silent(PATIENCE_TO_START.as_secs()))),
     }
 }
@@ -110,34 +87,28 @@ async fn never_answers(worker: &Worker, id: KeeperId) -> Result<bool> {
     worker.db.run("read", move |tx| drivers::drive(tx, id, |driver, _| !driver.is_ready())).await
 }
 
-async fn write(worker: &Worker, id: KeeperId, mut written: u64, writer: &Writer, bell: &mut Bell) -> Result<()> {
-    loop {
-        let due = move |tx: &mut Tx| Ok((tx.store.get::<Keeper>(id)?.state, tx.store.writes_after(id, written)?));
-        let (state, writes) = worker.db.run("read", due).await?;
-        for (number, bytes) in writes {
-            writer.write(number, bytes);
-            written = number;
-        }
-        if state == KeeperState::Ending {
-            writer.kill();
-        }
-        bell.rung().await;
-    }
+struct AgentLedger<'a> {
+    worker: &'a Worker,
+    id: KeeperId,
 }
 
-async fn read(worker: &Worker, id: KeeperId, mut reader: Reader, writer: &Writer) -> Result<Exit> {
-    loop {
-        match reader.next().await? {
-            Output::Lines { lines, offset } => {
-                store_lines(worker, id, lines, offset).await?;
-                writer.confirm(offset);
-            }
-            Output::Written(number) => {
-                faults::point("written");
-                worker.db.run("writes-forgotten", move |tx| Ok(tx.store.forget_writes(id, number)?)).await?;
-            }
-            Output::Exit(exit) => return Ok(exit),
-        }
+impl Ledger for AgentLedger<'_> {
+    async fn due(&self, written: u64) -> Result<Due> {
+        let id = self.id;
+        let due = move |tx: &mut Tx| {
+            let kill = tx.store.get::<Keeper>(id)?.state == KeeperState::Ending;
+            Ok(Due { writes: tx.store.writes_after(id, written)?, kill })
+        };
+        self.worker.db.run("read", due).await
+    }
+
+    async fn forget(&self, written: u64) -> Result<()> {
+        let id = self.id;
+        self.worker.db.run("writes-forgotten", move |tx| Ok(tx.store.forget_writes(id, written)?)).await
+    }
+
+    async fn store(&self, lines: Vec<Line>, offset: u64) -> Result<()> {
+        store_lines(self.worker, self.id, lines, offset).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! Agents' processes: one for each configured agent, started when first needed.
 
+pub mod carry;
 mod drivers;
 mod link;
 mod reports;
@@ -108,7 +109,7 @@ pub fn end_idle(tx: &mut Tx) -> Result<Option<Timestamp>> {
 /// Who is at the other end of the control socket, given the processes that they descend from.
 pub fn caller(tx: &Tx, lineage: &[u32], session: Option<&str>, cwd: &Path) -> Result<Caller> {
     let descends = |keeper: &Keeper| keeper.keeper_pid.is_some_and(|pid| lineage.contains(&pid));
-    let Some(keeper) = tx.store.keepers()?.into_iter().find(descends) else { return Ok(Caller::Owner) };
+    let Some(keeper) = tx.store.keepers()?.into_iter().find(descends) else { return crate::shell::caller(tx, lineage) };
     let turns = tx.store.turns_on(keeper.id)?;
     let tasks: Vec<Task> = turns.iter().map(|turn| tx.store.get(turn.task)).collect::<agentbot_store::Result<_>>()?;
     let only = |test: &dyn Fn(&Task) -> bool| match tasks.iter().filter(|task| test(task)).collect::<Vec<_>>()[..] {
@@ -121,9 +122,13 @@ pub fn caller(tx: &Tx, lineage: &[u32], session: Option<&str>, cwd: &Path) -> Re
 
 /// Ends keepers that the store does not know, as after it was replaced by a backup.
 pub async fn sweep(worker: &Worker) -> Result<()> {
-    let known = worker.db.run("read", |tx| Ok(tx.store.keepers()?)).await?;
+    let known = worker.db.run("read", |tx| {
+        let shells = tx.store.open_shells()?.into_iter().filter_map(|shell| shell.keeper);
+        Ok(tx.store.keepers()?.into_iter().map(|keeper| keeper.name).chain(shells).collect::<Vec<_>>())
+    });
+    let known = known.await?;
     for folder in std::fs::read_dir(worker.setting.profile.keepers()).into_iter().flatten().flatten() {
-        if !known.iter().any(|keeper| folder.file_name() == *keeper.name) {
+        if !known.iter().any(|name| folder.file_name() == **name) {
             tokio::spawn(async move { agentbot_keeper::remove(&folder.path()).await });
         }
     }

@@ -62,8 +62,9 @@ pub fn apply_to(tx: &mut Tx, task: TaskId, happening: Happening) -> Result<()> {
     apply(tx, &mut tx.store.get(task)?, happening)
 }
 
-/// Stops every turn, and ends every agent's process.
+/// Stops every turn and shell command, and ends every agent's process.
 pub fn end_all(tx: &mut Tx) -> Result<()> {
+    crate::shell::cancel_all(tx)?;
     for mut task in tx.store.running_tasks()? {
         apply(tx, &mut task, Happening::Stop)?;
     }

@@ -13,7 +13,7 @@ const BATCH_LINES: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Line {
-    /// Without its newline.
+    /// Without its newline. From an [uncut](super::Reader::uncut) reader, any piece of the output.
     Whole(Vec<u8>),
     /// The first 1 KiB of a line over [`LINE_LIMIT`]. The rest is skipped.
     TooLong { head: Vec<u8> },
@@ -23,6 +23,7 @@ pub struct Splitter {
     lines: Vec<Line>,
     unfinished: Vec<u8>,
     skipping: bool,
+    pub cuts: bool,
     /// The offset that follows all bytes pushed.
     received: u64,
     /// The offset that follows the last batch.
@@ -31,7 +32,14 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn starting_at(Position { offset, mid_line }: Position) -> Splitter {
-        Splitter { lines: Vec::new(), unfinished: Vec::new(), skipping: mid_line, received: offset, taken: offset }
+        Splitter {
+            lines: Vec::new(),
+            unfinished: Vec::new(),
+            skipping: mid_line,
+            cuts: true,
+            received: offset,
+            taken: offset,
+        }
     }
 
     pub fn received(&self) -> u64 {
@@ -40,6 +48,9 @@ impl Splitter {
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.received += bytes.len() as u64;
+        if !self.cuts {
+            return self.lines.push(Line::Whole(bytes.to_vec()));
+        }
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             let ended = piece.strip_suffix(b"\n");
             if !self.skipping {

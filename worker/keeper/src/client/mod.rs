@@ -82,6 +82,11 @@ async fn attach_to_living(folder: &Folder, offset: u64) -> io::Result<Option<Att
     }))
 }
 
+/// The keeper's pid, which is on disk before its child starts.
+pub fn pid(folder: &Path) -> io::Result<Option<u32>> {
+    Ok(Folder::at(folder).record()?.map(|record| record.root.keeper.pid))
+}
+
 /// Ends the child's tree and the keeper, and returns when they are gone. An attached reader gets the exit as usual.
 pub async fn end(folder: &Path) -> io::Result<()> {
     let folder = Folder::at(folder);

@@ -45,6 +45,13 @@ impl Reader {
         Reader { source, splitter, written, reported_written: written }
     }
 
+    /// Gives the bytes as they come, newlines included: a question on a terminal ends in none.
+    #[must_use]
+    pub fn uncut(mut self) -> Reader {
+        self.splitter.cuts = false;
+        self
+    }
+
     /// An error means: attach again. Loses nothing if it is cancelled.
     pub async fn next(&mut self) -> io::Result<Output> {
         loop {

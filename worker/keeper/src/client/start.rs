@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::{ANSWER_LIMIT, poll};
 use crate::folder::Folder;
 use crate::process::detach;
-use crate::protocol::{Frame, Kind, Plan};
+use crate::protocol::{Frame, Kind, Plan, Wiring};
 
 const PATIENCE: Duration = Duration::from_secs(5 * 60);
 
@@ -24,6 +24,7 @@ pub struct Spec {
     pub cwd: PathBuf,
     /// The child's whole environment.
     pub env: Vec<(OsString, OsString)>,
+    pub wiring: Wiring,
     /// Where the keeper listens. No other keeper may use it.
     pub socket: PathBuf,
     /// The keeper ends the child when nobody has held this lock for five minutes awake.
@@ -37,6 +38,7 @@ impl Spec {
             args: self.args,
             cwd: self.cwd.into(),
             env: self.env,
+            wiring: self.wiring,
             socket: self.socket.into(),
             supervisor_lock: self.supervisor_lock.into(),
             patience,

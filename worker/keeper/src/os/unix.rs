@@ -3,10 +3,11 @@ use std::net::Shutdown;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::{io, thread};
 
 use interprocess::local_socket::{GenericFilePath, Name, Stream, ToFsName};
+use portable_pty::Child;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, setsid, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -15,6 +16,9 @@ use signal_hook::iterator::Signals;
 use crate::process::Identity;
 use crate::protocol::ExitStatus;
 use crate::tree::Manner;
+
+/// What a new terminal waits to be told.
+pub const TERMINAL_OPENING: &[u8] = b"";
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -77,8 +81,8 @@ pub fn on_termination(then: impl Fn() + Send + 'static) -> io::Result<()> {
 }
 
 /// Reports the child's exit, and returns when there is no adopted orphan left to reap either.
-pub fn reap(child: Child, report: impl Fn(ExitStatus)) {
-    let mut child = Some(Pid::from_child(&child));
+pub fn reap(child: Box<dyn Child + Send + Sync>, report: impl Fn(ExitStatus)) {
+    let mut child = child.process_id().and_then(pid);
     while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
         if child.take_if(|child| *child == pid).is_some() {
             let signal = status.terminating_signal().map(ExitStatus::Signal);

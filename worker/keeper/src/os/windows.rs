@@ -5,12 +5,13 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::OnceLock;
 use std::{io, ptr};
 
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{self, GenericNamespaced, Name, ToNsName};
+use portable_pty::Child;
 use windows_sys::Win32::Foundation::{
     ERROR_SHARING_VIOLATION, FILETIME, HANDLE, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, STILL_ACTIVE,
     SetHandleInformation,
@@ -36,6 +37,9 @@ use crate::tree::{Manner, Root};
 
 /// `FILE_SHARE_READ | FILE_SHARE_DELETE`
 const SHARE_ALL_BUT_WRITING: u32 = 0x1 | 0x4;
+
+/// What a new terminal waits to be told: where the cursor is.
+pub const TERMINAL_OPENING: &[u8] = b"\x1b[1;1R";
 
 /// The keeper's job. It is never closed before the keeper exits, which ends everything in it.
 static JOB: OnceLock<OwnedHandle> = OnceLock::new();
@@ -109,8 +113,8 @@ pub fn on_termination(_then: impl Fn() + Send + 'static) -> io::Result<()> {
     Ok(())
 }
 
-pub fn reap(mut child: Child, report: impl Fn(ExitStatus)) {
-    report(child.wait().ok().and_then(|status| status.code()).map_or(ExitStatus::Unknown, ExitStatus::Code));
+pub fn reap(mut child: Box<dyn Child + Send + Sync>, report: impl Fn(ExitStatus)) {
+    report(child.wait().map_or(ExitStatus::Unknown, |status| ExitStatus::Code(status.exit_code().cast_signed())));
 }
 
 /// Closing its stdin is the only way to ask a process.

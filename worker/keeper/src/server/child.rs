@@ -1,24 +1,32 @@
 //! Starting the child, and the threads that attend to its pipes and its exit.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
+use portable_pty::{Child, MasterPty};
+
 use super::state::Shared;
+use super::terminal;
 use crate::os;
 use crate::process::Identity;
-use crate::protocol::{CHUNK, ExitStatus, Plan};
+use crate::protocol::{CHUNK, ExitStatus, Plan, Wiring};
+
+pub struct Spawned {
+    pub child: Box<dyn Child + Send + Sync>,
+    pub terminal: Option<Box<dyn MasterPty + Send>>,
+}
 
 /// Gives the child's identity if it is running. A program that cannot be started is an exit like any other.
 pub fn start(plan: &Plan, shared: &Arc<Shared>) -> io::Result<Option<Identity>> {
-    let mut command = Command::new(&plan.program);
-    command.args(&plan.args).current_dir(&plan.cwd).env_clear().envs(plan.env.iter().cloned());
-    command.stdin(feed_stdin(shared)?).stdout(collect_stdout(shared)?).stderr(collect_stderr(shared)?);
-    os::set_apart(&mut command);
-    match command.spawn() {
-        Ok(child) => await_exit(child, shared),
+    let spawned = match plan.wiring {
+        Wiring::Pipes => spawn(plan, shared),
+        Wiring::Terminal => terminal::spawn(plan, shared),
+    };
+    match spawned {
+        Ok(spawned) => await_exit(spawned, shared),
         Err(error) => {
             let culprit = if Path::new(&plan.cwd).is_dir() { &plan.program } else { &plan.cwd };
             report(shared, ExitStatus::NotStarted(format!("{}: {error}", culprit.display())));
@@ -27,11 +35,26 @@ pub fn start(plan: &Plan, shared: &Arc<Shared>) -> io::Result<Option<Identity>> 
     }
 }
 
-fn await_exit(child: Child, shared: &Arc<Shared>) -> io::Result<Option<Identity>> {
+fn spawn(plan: &Plan, shared: &Arc<Shared>) -> io::Result<Spawned> {
+    let ((stdin, mut input), (output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    feed(shared, move |bytes| input.write_all(bytes))?;
+    collect(shared, output, keep_output)?;
+    collect(shared, errors, |shared, bytes| shared.lock().push_stderr(bytes))?;
+    let mut command = Command::new(&plan.program);
+    command.args(&plan.args).current_dir(&plan.cwd).env_clear().envs(plan.env.iter().cloned());
+    os::set_apart(command.stdin(stdin).stdout(stdout).stderr(stderr));
+    Ok(Spawned { child: Box::new(command.spawn()?), terminal: None })
+}
+
+fn await_exit(Spawned { child, terminal }: Spawned, shared: &Arc<Shared>) -> io::Result<Option<Identity>> {
     // Until it is reaped, its pid cannot be anyone else's.
-    let identity = Identity::of(child.id());
-    shared.lock().child_pid = Some(child.id());
-    attend(shared, |shared| os::reap(child, |status| report(shared, status)))?;
+    let identity = child.process_id().and_then(Identity::of);
+    shared.lock().child_pid = child.process_id();
+    attend(shared, |shared| {
+        os::reap(child, |status| report(shared, status));
+        // On Windows the output ends only with this.
+        drop(terminal);
+    })?;
     Ok(identity)
 }
 
@@ -40,38 +63,29 @@ fn report(shared: &Shared, status: ExitStatus) {
     shared.end();
 }
 
-fn feed_stdin(shared: &Shared) -> io::Result<PipeReader> {
-    let (theirs, mut ours) = io::pipe()?;
+pub fn feed(shared: &Shared, mut write: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static) -> io::Result<()> {
     let (input, frames) = mpsc::channel::<Vec<u8>>();
-    thread::Builder::new().spawn(move || frames.iter().try_for_each(|frame| ours.write_all(&frame)))?;
+    thread::Builder::new().spawn(move || frames.iter().try_for_each(|frame| write(&frame)))?;
     shared.lock().input = Some(input);
-    Ok(theirs)
+    Ok(())
 }
 
-fn collect_stdout(shared: &Arc<Shared>) -> io::Result<PipeWriter> {
-    collect(shared, |shared, bytes| {
-        shared.update(|state| state.output.push(bytes));
-        drop(shared.wait(|state| state.has_room()));
-    })
+pub fn keep_output(shared: &Shared, bytes: &[u8]) {
+    shared.update(|state| state.output.push(bytes));
+    drop(shared.wait(|state| state.has_room()));
 }
 
-fn collect_stderr(shared: &Arc<Shared>) -> io::Result<PipeWriter> {
-    collect(shared, |shared, bytes| shared.lock().push_stderr(bytes))
-}
-
-fn collect(shared: &Arc<Shared>, keep: fn(&Shared, &[u8])) -> io::Result<PipeWriter> {
-    let (mut ours, theirs) = io::pipe()?;
+pub fn collect(shared: &Arc<Shared>, mut from: impl Read + Send + 'static, keep: fn(&Shared, &[u8])) -> io::Result<()> {
     attend(shared, move |shared| {
         let mut buffer = vec![0; CHUNK];
         loop {
-            match ours.read(&mut buffer) {
+            match from.read(&mut buffer) {
                 Ok(count @ 1..) => keep(shared, &buffer[..count]),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => return,
             }
         }
-    })?;
-    Ok(theirs)
+    })
 }
 
 /// Starts a thread that the keeper waits for before it reports the exit.

@@ -4,6 +4,7 @@
 mod child;
 mod clients;
 mod state;
+mod terminal;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

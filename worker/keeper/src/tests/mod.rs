@@ -57,6 +57,7 @@ impl Site {
             args: vec!["-c".into(), script.into()],
             cwd: self.root.clone(),
             env: vec![("PATH".into(), "/usr/bin:/bin".into())],
+            wiring: Wiring::Pipes,
             socket: self.root.join("socket"),
             supervisor_lock: self.root.join("supervisor"),
         }

@@ -30,16 +30,16 @@ pub fn one_of<T, const N: usize>(typed: &str, choices: [(&str, T); N]) -> Result
     chosen.map(|(_, choice)| choice).ok_or_else(|| not_understood(typed))
 }
 
-fn number<T: FromStr>(typed: &str) -> Result<T, Failure> {
+pub fn number<T: FromStr>(typed: &str) -> Result<T, Failure> {
     typed.trim_start_matches('#').parse().map_err(|_| not_understood(typed))
 }
 
-fn not_understood(typed: &str) -> Failure {
+pub fn not_understood(typed: &str) -> Failure {
     Failure::usage(if typed.is_empty() { say::argument_missing() } else { say::not_understood(headline(typed, 40)) })
 }
 
 /// The first word in lower case, and the rest.
-fn first_word(text: &str) -> (String, &str) {
+pub fn first_word(text: &str) -> (String, &str) {
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     (word.to_lowercase(), rest.trim_start())
 }

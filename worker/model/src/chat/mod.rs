@@ -2,6 +2,7 @@
 
 mod arguments;
 mod flags;
+mod shell;
 mod typed;
 mod verbs;
 
@@ -23,6 +24,9 @@ pub enum Reading {
 pub fn read(text: &str, is_native: &dyn Fn(&str) -> bool) -> Result<Reading, Failure> {
     let prompt = || Ok(Reading::Command(Command::say(text).into()));
     let whole = text.trim_start();
+    if let Some(command) = shell::bang(whole) {
+        return Ok(Reading::Command(command.into()));
+    }
     let Some(line) = ["/", "::", "\\"].iter().find_map(|sigil| whole.strip_prefix(sigil)) else { return prompt() };
     let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let word = word.to_lowercase();

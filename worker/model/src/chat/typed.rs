@@ -42,6 +42,7 @@ pub fn typed_form(invocation: &Invocation) -> Option<String> {
         Command::Dir { path: Some(path), page: 1 } => format!("/dir {path}"),
         Command::Dir { path: Some(path), page } => format!("/dir {path} --page {page}"),
         Command::File { path, confirmed } => format!("/file {path}{}", if *confirmed { " --yes" } else { "" }),
+        Command::OnShell { shell: Some(shell), action } => super::shell::typed_form(*shell, action),
         Command::Dismiss { confirmed: true } => "/dismiss --yes".into(),
         Command::Release { step: ReleaseStep::IfIdle } => "/release idle".into(),
         Command::Release { step: ReleaseStep::Now } => "/release now".into(),

@@ -83,6 +83,7 @@ impl Verb {
 
 const NEW: &str = "[TITLE] [--dir PATH | --nodir] [--agent NAME]";
 const QUEUE: &str = "[PROMPT | resume | clear | cancel N | steer N]";
+const BASH: &str = "[COMMAND | --cancel [N] | --input TEXT | --file [N] | --agent [N]]";
 const GOAL: &str = "[OBJECTIVE [--budget TOKENS] | edit TEXT | budget TOKENS | pause | resume | clear]";
 
 #[rustfmt::skip]
@@ -118,6 +119,7 @@ pub static VERBS: &[Verb] = {
 
         Files.verb("dir", "[PATH] [--page N]", say::about_dir, parse::dir).short("di"),
         Files.verb("file", "PATH", say::about_file, parse::file),
+        Files.verb("bash", BASH, crate::text::shell::about_bash, super::shell::bash).rare(),
 
         Groups.verb("newgroup", NEW, say::about_newgroup, |rest| Ok(Command::NewGroup(parse::new_task(rest)?).into())).short("ng"),
         Groups.verb("forkgroup", "[TITLE]", say::about_forkgroup, |title| Ok(Command::ForkGroup { title: parse::optional(title) }.into())).short("fg"),

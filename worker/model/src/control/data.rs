@@ -28,6 +28,9 @@ pub enum Data {
     Mute(MuteInfo),
     Directory(Directory),
     File(FileInfo),
+    /// A shell command has started.
+    Shell(crate::ShellId),
+    ShellOutput(super::ShellOutput),
     /// Nothing was done, and it will be if the owner allows it. Holds what to say.
     Asked(String),
 }

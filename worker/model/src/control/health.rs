@@ -13,6 +13,8 @@ pub struct Health {
     pub agents: Vec<AgentHealth>,
     pub running_turns: usize,
     pub waiting_approvals: usize,
+    #[serde(default)]
+    pub running_commands: usize,
     /// Messages that are still to be sent.
     pub undelivered: usize,
     /// Messages that a platform refused for good.

@@ -2,6 +2,7 @@
 
 mod data;
 mod health;
+mod shell;
 
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
 pub use self::health::*;
+pub use self::shell::*;
 use crate::{AskId, Conversation, Failure, Invocation, Position, TaskId, TurnEvent, TurnId, View};
 
 pub const VERSION: u32 = 1;
@@ -41,6 +43,8 @@ pub enum Body {
     /// Answered with the entries after `after`, then [`Response::CaughtUp`], and again on every
     /// change. Without `after` it begins at the running turn's start, or at the present.
     Watch { scope: Scope, after: Option<Position> },
+    /// Answered with [`Data::ShellOutput`] in a [`Response::Done`], once there is something new.
+    ShellOutput(ShellCursor),
     /// Answered with [`Response::Health`].
     Health,
 }

@@ -26,6 +26,7 @@ pub mod config;
 pub mod console;
 pub mod demo;
 pub mod server;
+pub mod shell;
 pub mod skill;
 pub mod task;
 pub mod turn;

@@ -87,6 +87,17 @@ pub fn verified_private(folder: PathBuf) -> Result<PathBuf, Failure> {
     }
 }
 
+/// The program and arguments that run a line in the user's own shell.
+pub fn shell(env: &Environment, line: &str) -> (PathBuf, Vec<String>) {
+    (env.first_of(&["SHELL"]).unwrap_or("/bin/sh").into(), vec!["-c".into(), line.into()])
+}
+
+/// The line with which the user's shell runs a program with exactly these arguments.
+pub fn shell_line(words: &[String]) -> String {
+    // Only a NUL is refused, and no argument of a process holds one.
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
 fn user() -> u32 {
     rustix::process::geteuid().as_raw()
 }

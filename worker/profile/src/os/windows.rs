@@ -55,3 +55,19 @@ pub fn socket(data: &Path, name: &str) -> Result<PathBuf, Failure> {
     let profile = files::digest(data.to_string_lossy().to_lowercase().as_bytes());
     Ok(format!(r"\\.\pipe\agentbot-{profile}-{name}").into())
 }
+
+/// The program and arguments that run a line in the user's own shell.
+pub fn shell(_env: &Environment, line: &str) -> (PathBuf, Vec<String>) {
+    // PowerShell would turn every program's failure into code 1.
+    let script = format!("{line}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }}; exit 1 }}");
+    ("powershell.exe".into(), vec!["-NoLogo".into(), "-Command".into(), script])
+}
+
+/// The line with which the user's shell runs a program with exactly these arguments.
+pub fn shell_line(words: &[String]) -> String {
+    // PowerShell takes curly quotes for plain ones.
+    let escaped = |word: &str| {
+        ["'", "‘", "’", "‚", "‛"].iter().fold(word.to_owned(), |word, quote| word.replace(quote, &quote.repeat(2)))
+    };
+    words.iter().fold("&".into(), |line, word| format!("{line} '{}'", escaped(word)))
+}

@@ -106,3 +106,17 @@ CREATE INDEX outbox_state ON outbox (state, lane);
 CREATE INDEX outbox_origin ON outbox (origin);
 CREATE INDEX outbox_turn ON outbox (turn);
 CREATE INDEX outbox_receipt ON outbox (receipt);
+
+CREATE TABLE shells (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    open INTEGER AS (coalesce(body ->> '$.keeper', body ->> '$.card') IS NOT NULL) STORED,
+    ended_at REAL AS (unixepoch(body ->> '$.ended_at', 'subsec')) STORED,
+    body TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE shell_text (
+    shell INTEGER NOT NULL REFERENCES shells ON DELETE CASCADE,
+    until INTEGER NOT NULL, -- the offset that follows this piece
+    text TEXT NOT NULL,
+    PRIMARY KEY (shell, until)
+) STRICT;
