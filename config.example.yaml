@@ -30,7 +30,7 @@ agents:
   #: codex:
   #:   defaults:
   #:     reasoningEffort: high
-  #:     # readonly, confirm (asks before it leaves the task's folder) or auto (never asks).
+  #:     # readonly, confirm (Codex writes in the task's folder; all else is asked) or auto (never asks).
   #:     permissionMode: confirm
   #: claude:
   # Any other needs a command.
@@ -49,6 +49,9 @@ defaults:
   #: cwd: ~/projects/app
   # An agent's process is ended after being idle this long, and started again when needed.
   idleTimeout: 30m
+
+# Files that are sent to a chat only at your click, besides .env, .git, private keys and the like.
+#: protectedFiles: ["*.secret", private/]
 
 logging:
   # trace, debug, info, warn or error.

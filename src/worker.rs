@@ -8,7 +8,7 @@ use agentbot_model::{Failure, text};
 use agentbot_profile::Profile;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::supervisor::protocol::{FromWorker, HEARTBEAT, Start, ToWorker};
+use crate::supervisor::protocol::{FromWorker, Start, ToWorker};
 use crate::{VERSION, lines, log, supervisor};
 
 /// How long the worker of a killed supervisor may take to notice and leave.
@@ -60,14 +60,12 @@ async fn work(profile: Profile, start: Start, stop: oneshot::Receiver<()>) -> Re
     agentbot_engine::run(boot, signals, stop).await
 }
 
-/// Runs on the engine's thread, so the heartbeat stops when the engine hangs.
 async fn relay(mut raised: mpsc::UnboundedReceiver<Signal>) {
-    loop {
-        lines::report(&match tokio::time::timeout(HEARTBEAT, raised.recv()).await {
-            Ok(Some(Signal::Ready)) => FromWorker::Ready,
-            Ok(Some(Signal::Restart)) => FromWorker::Restart,
-            Ok(None) => return,
-            Err(_) => FromWorker::Heartbeat,
+    while let Some(signal) = raised.recv().await {
+        lines::report(&match signal {
+            Signal::Ready => FromWorker::Ready,
+            Signal::Alive => FromWorker::Heartbeat,
+            Signal::Restart => FromWorker::Restart,
         });
     }
 }

@@ -88,7 +88,11 @@ impl Status {
         }
         let channels_off = facts.console_only && self.feishu_app_id.is_some();
         self.health.problems.extend(channels_off.then(text::channels_off));
-        self.ready = self.heard && !self.health.safe_mode && !channels_off && self.health.channels.iter().all(hears);
+        self.ready = self.heard
+            && !self.health.safe_mode
+            && !self.health.blocked
+            && !channels_off
+            && self.health.channels.iter().all(hears);
         self.running = true;
         self.pid = Some(facts.pid);
         self.worker_pid = facts.worker_pid;

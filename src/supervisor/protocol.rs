@@ -8,8 +8,6 @@ use agentbot_model::command::Restart;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub const HEARTBEAT: Duration = Duration::from_secs(5);
-
 /// The one line that a new supervisor writes for whoever started it.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -11,10 +11,11 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 
 use super::calls::{Call, Caller};
 use super::child::{Death, Event, Worker};
-use super::protocol::{Facts, HEARTBEAT, Order, Start};
+use super::protocol::{Facts, Order, Start};
 use super::streak::Streak;
 use super::{Args, Supervisor, crash};
 use crate::VERSION;
+use agentbot_engine::HEARTBEAT;
 
 /// How long a console's server waits for that console, which may have been killed before it called.
 const CONSOLE_EXPECTED: Duration = Duration::from_secs(10);

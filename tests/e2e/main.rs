@@ -15,6 +15,7 @@ mod lockout;
 mod lost_context;
 mod main_job;
 mod orphans;
+mod progress;
 mod proxies;
 mod restart;
 mod scene;

@@ -14,6 +14,8 @@ pub enum Verb {
     Forkgroup(Words),
     #[command(about = common::about_mute(), takes("[on|off]", text::help_mute()))]
     Mute(Words),
+    #[command(about = common::about_quiet(), takes("[on|off]", text::help_mute()))]
+    Quiet(Words),
     #[command(about = common::about_dismiss())]
     Dismiss {
         #[command(flatten)]
@@ -31,14 +33,17 @@ impl Verb {
                 let given = words.split(caller)?;
                 Ok(given.about(Command::ForkGroup { title: given.text() }))
             }
-            Self::Mute(words) => {
-                let given = words.split(caller)?;
-                match given.value()?.unwrap_or_else(|| "on".into()).to_lowercase().as_str() {
-                    state @ ("on" | "off") => Ok(given.about(Command::Mute { on: state == "on" })),
-                    other => Err(not_understood(other).hint(text::help_mute())),
-                }
-            }
+            Self::Mute(words) => on_or_off(words, caller, |on| Command::Mute { on }),
+            Self::Quiet(words) => on_or_off(words, caller, |on| Command::Quiet { on }),
             Self::Dismiss { which, yes } => which.about(caller, Command::Dismiss { confirmed: yes }),
         }
+    }
+}
+
+fn on_or_off(words: Words, caller: Caller, command: fn(bool) -> Command) -> Result<Invocation, Failure> {
+    let given = words.split(caller)?;
+    match given.value()?.unwrap_or_else(|| "on".into()).to_lowercase().as_str() {
+        state @ ("on" | "off") => Ok(given.about(command(state == "on"))),
+        other => Err(not_understood(other).hint(text::help_mute())),
     }
 }

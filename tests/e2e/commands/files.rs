@@ -37,15 +37,19 @@ fn folders_are_browsed_by_tapping_down_to_a_file_or_a_new_task() {
 #[test]
 fn a_file_that_may_hold_credentials_needs_a_click_under_any_name() {
     let feishu = Feishu::start();
-    let bot = crate::setup().feishu(&feishu).in_project().start();
+    let bot = crate::setup().feishu(&feishu).in_project().yaml("protectedFiles: [private/, '*.secret']").start();
     let chat = feishu.private_chat();
     fs::write(bot.project().join("copy.txt"), format!("secret: {APP_SECRET}")).unwrap();
     fs::write(bot.project().join(".env.local"), "A=1").unwrap();
+    fs::create_dir(bot.project().join("private")).unwrap();
+    for name in ["private/a.txt", "b.SECRET"] {
+        fs::write(bot.project().join(name), "mine").unwrap();
+    }
     std::os::unix::fs::symlink(".env.local", bot.project().join("innocent.txt")).unwrap();
     fs::File::create(bot.project().join("huge.bin")).unwrap().set_len(31 << 20).unwrap();
 
     expect(&chat, "/file huge.bin", "larger than the limit");
-    for path in ["~/.agent-bot/.env", "~/.agent-bot/data/agentbot.db", "copy.txt"] {
+    for path in ["~/.agent-bot/.env", "~/.agent-bot/data/agentbot.db", "copy.txt", "private/a.txt", "b.SECRET"] {
         expect(&chat, &format!("/file {path}"), "Send a protected file?");
     }
     let card = expect(&chat, "/file innocent.txt", "Send a protected file?");

@@ -69,3 +69,18 @@ fn a_goal_ends_when_it_makes_no_progress_or_spends_its_budget() {
     turn(chat, "/goal count on --budget 200");
     chat.wait_text("State: out of budget");
 }
+
+#[test]
+#[ignore = "needs the tools that tests/run installs"]
+fn a_narrower_mode_binds_a_goals_next_turn() {
+    let (scene, gate) = (Scene::codex(), Gate::new());
+    let steps = [Step::run("touch early"), Step::answer("One step.").after(&gate), Step::run("touch late"), complete()];
+    scene.agent.on("ship", steps.into_iter().chain([Step::answer("Shipped.")]));
+    scene.chat.say("/goal ship it");
+    wait_until("the model is asked again", || scene.agent.requests().len() == 2);
+    scene.chat.say("/permissions readonly");
+    scene.chat.wait_text("Permissions: readonly");
+    gate.open();
+    scene.chat.wait_text("Shipped.");
+    assert_eq!(["early", "late"].map(|name| scene.bot.project().join(name).exists()), [true, false]);
+}

@@ -25,7 +25,7 @@ fn sandboxed_codex_manages_its_own_task_unasked() {
         &[
             "agentbot task title 2 bugs left",
             "agentbot task current --json",
-            "echo report > report.txt && agentbot task file report.txt",
+            "mkdir out && cd out && echo report > report.txt && agentbot task file report.txt",
             "agentbot task restart --reason upgraded",
             "agentbot task queue and then this",
             "agentbot server stop",
@@ -59,13 +59,14 @@ fn a_way_out_of_the_sandbox_does_nothing_until_the_owner_clicks() {
     );
     assert!(results[..2].iter().all(|result| result.contains("the owner has been asked")), "{results:?}");
     assert!(results[2..4].iter().all(|result| result.contains("An agent may not do this.")), "{results:?}");
-    assert!(results[4].contains("outside the task's folder"), "{results:?}");
+    assert!(results[4].contains("the owner has been asked"), "{results:?}");
     assert!(!escaped.exists());
     assert_eq!(scene.task(1)["permissionMode"], "confirm");
 
     let (shell, mode) = (chat.wait_text("Or type /approve 1"), chat.wait_text("Or type /approve 2"));
     scene.snapshot("approval_command", &mode);
     assert!(shell.text().contains(escaped.to_str().unwrap()), "{}", shell.text());
+    expect(chat, "/approve", "Say which, by its number: 1, 2, 3.");
     shell.click("Allow");
     wait_until("the command has run", || escaped.exists());
     mode.click("Allow");
@@ -136,6 +137,38 @@ fn in_readonly_codex_is_told_that_it_cannot_reach_the_worker() {
         Scene::with(RealAgent::Codex, |setup, _| setup.yaml("agents: {codex: {defaults: {permissionMode: readonly}}}"));
     let results = agent_runs(&scene, "rename", &["agentbot task title other"]);
     assert!(results[0].contains("cannot reach agentbot in readonly mode"), "{results:?}");
+}
+
+#[test]
+#[ignore = "needs the tools that tests/run installs"]
+fn an_agent_in_the_background_does_not_take_the_chat_over_and_stop_still_reaches_it() {
+    let (scene, gate) = (Scene::codex(), Gate::new());
+    let steps = [Step::run("agentbot task new mine").after(&gate), Step::answer("Never.").after(&Gate::new())];
+    scene.agent.on("background", steps);
+    let background = scene.chat.say("background");
+    expect(&scene.chat, "/new yours", "New task #2");
+    gate.open();
+    scene.chat.wait_text("New task #3");
+    expect(&scene.chat, "/status", "Task #2");
+    scene.chat.say("/stop");
+    background.wait_reactions(&["CrossMark"]);
+}
+
+#[test]
+#[ignore = "needs the tools that tests/run installs"]
+fn a_sandbox_with_a_network_does_not_let_one_task_pass_for_another() {
+    let scene = Scene::with(RealAgent::Codex, |setup, _| {
+        let file = setup.home().join(".codex/config.toml");
+        let config = fs::read_to_string(&file).unwrap();
+        fs::write(
+            file,
+            config.replace("[sandbox_workspace_write]", "[sandbox_workspace_write]\nnetwork_access = true"),
+        )
+        .unwrap();
+        setup
+    });
+    let results = agent_runs(&scene, "pass", &["env -u AGENT_BOT_SPOOL agentbot task permissions auto"]);
+    assert!(results[0].contains("not clear which task this agent is working on"), "{results:?}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The queue, steering and stopping.
 
+use agentbot_testkit::feishu::STRANGER;
+use agentbot_testkit::scripted::Wire;
 use agentbot_testkit::{Gate, Step, wait_until};
 
 use super::*;
@@ -78,4 +80,40 @@ fn an_approval_can_be_typed_and_allowed_for_the_task() {
     message.wait_reactions(&["DONE"]);
     assert_eq!(std::fs::read_to_string(scene.bot.project().join("count")).unwrap(), "x\nx\n");
     assert!(!scene.bot.project().join("denied").exists());
+}
+
+#[test]
+fn an_old_card_does_not_clear_what_it_never_showed() {
+    let scene = crate::scene::Scene::scripted(Wire::Acp);
+    scene.begin(&scene.chat, "first", "go");
+    scene.chat.say("/queue old");
+    let card = expect(&scene.chat, "/queue", "old");
+    let new = scene.chat.say("/queue new");
+    scene.chat.wait_text("Queued as number 2");
+    assert_eq!(card.click("Clear").toast.unwrap(), "This card is out of date. Send its command again.");
+    scene.agent.release("go");
+    new.wait_reactions(&["DONE"]);
+}
+
+#[test]
+fn a_collaborator_cannot_set_the_owners_held_prompt_going_with_full_access() {
+    let yaml = "{feishu: {respondToOwnerOnly: false}, agents: {scripted: {defaults: {permissionMode: auto}}}}";
+    let scene = crate::scene::Scene::scripted_with(Wire::Acp, yaml);
+    let group = scene.feishu.new_group();
+    scene.begin(&group, "first", "go");
+    group.say("/queue deploy");
+    group.say("/stop");
+    let held = group.wait_button("Resume");
+    held.press(&held.button("Resume"), STRANGER).unwrap();
+    group.wait_text("Run this prompt?");
+    assert_eq!(scene.agent.prompts().len(), 1);
+}
+
+#[test]
+fn a_collaborators_private_turn_asks_in_the_owners_chat() {
+    let scene = crate::scene::Scene::scripted_with(Wire::Acp, "feishu: {respondToOwnerOnly: false}");
+    let theirs = scene.feishu.private_chat_of(STRANGER);
+    theirs.say("work [[ask rm x]]");
+    scene.chat.wait_text("rm x").click("Deny");
+    theirs.wait_text("denied: rm x");
 }

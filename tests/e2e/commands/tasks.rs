@@ -49,9 +49,8 @@ fn a_conversation_begun_in_codex_itself_is_found_and_taken_over() {
     scene.snapshot("sessions_elsewhere", &list);
     list.click("Switch");
     scene.chat.wait_text("Now on task #1");
-    expect(&scene.chat, "/turns", "typed at the desk");
-    scene.snapshot("turn_elsewhere", &command(&scene.chat, "/turn 1"));
     turn(&scene.chat, "and from the phone");
+    scene.snapshot("turn_elsewhere", &command(&scene.chat, "/turn 2"));
     assert_eq!(scene.remembered(), ["typed at the desk", "and from the phone"]);
     assert!(!command(&scene.chat, "/sessions").text().contains("begun elsewhere"));
 }

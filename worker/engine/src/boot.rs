@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use crate::db::{Db, Tx};
 use crate::delivery::{self, Carrier};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::jobs::{self, Job};
 use crate::worker::{Setting, Worker};
 use crate::{Boot, Signal, control, faults, handover, intake, processes, restart, tasks};
@@ -68,7 +68,8 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
         }
         processes::sweep(&worker).await?;
     }
-    tokio::spawn(jobs::dispatch(worker.clone(), wakes));
+    let mut jobs = tokio::spawn(jobs::dispatch(worker.clone(), wakes));
+    tokio::spawn(beat(worker.clone()));
     let mut entrances = JoinSet::new();
     for carrier in &worker.setting.carriers {
         entrances.spawn(intake::listen(worker.clone(), carrier.clone()));
@@ -79,12 +80,25 @@ async fn serve(boot: Boot, signals: mpsc::UnboundedSender<Signal>, stop: oneshot
     worker.db.wait_for(|tx| Ok((!intake::has_suspects(tx)?).then_some(()))).await?;
     let _ = worker.signals.send(Signal::Ready);
 
-    if stop.await.is_ok() {
-        entrances.shutdown().await;
-        worker.db.run("stopping", tasks::end_all).await?;
-        let _ = tokio::time::timeout(FAREWELL, worker.db.wait_for(all_told)).await;
+    // Without any one of these the worker would look well and do nothing, so another takes its place.
+    tokio::select! {
+        Ok(()) = stop => {}
+        _ = entrances.join_next() => return Err(Error::bug("a channel or the control socket stopped")),
+        _ = &mut jobs => return Err(Error::bug("the jobs stopped")),
     }
+    entrances.shutdown().await;
+    worker.db.run("stopping", tasks::end_all).await?;
+    let _ = tokio::time::timeout(FAREWELL, worker.db.wait_for(all_told)).await;
     Ok(())
+}
+
+/// Each beat passes through the store's thread, so they stop when either thread hangs.
+async fn beat(worker: Arc<Worker>) {
+    loop {
+        tokio::time::sleep(crate::HEARTBEAT).await;
+        let _ = worker.db.run("beat", |_| Ok(())).await;
+        let _ = worker.signals.send(Signal::Alive);
+    }
 }
 
 fn recover(tx: &mut Tx, restarted: Option<agentbot_model::command::Restart>) -> Result<()> {

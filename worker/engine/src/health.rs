@@ -6,6 +6,7 @@ use agentbot_store::{ItemState, KeeperState};
 
 use crate::db::Tx;
 use crate::error::Result;
+use crate::worker::lock;
 
 pub fn check(tx: &mut Tx) -> Result<Health> {
     let (store, setting) = (tx.store, tx.setting);
@@ -22,10 +23,13 @@ pub fn check(tx: &mut Tx) -> Result<Health> {
     }
     let problems = (setting.safe_mode.iter().chain(&setting.store_failure()).map(ToString::to_string))
         .chain(setting.broken_config.iter().map(|failure| format!("{} {failure}", say::broken_config())))
+        .chain(lock(&setting.failing_jobs).values().cloned())
         .chain(setting.carriers.iter().flat_map(|carrier| carrier.problems()))
         .collect();
     Ok(Health {
         safe_mode: setting.safe_mode.is_some(),
+        blocked: setting.store_failure().is_some()
+            || setting.carriers.iter().any(|carrier| carrier.policy.admits_nobody()),
         channels: setting.carriers.iter().map(|carrier| carrier.health()).collect(),
         agents,
         running_turns: store.running_turns()?.len(),

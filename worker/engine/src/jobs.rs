@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use crate::error::{Error, Result};
-use crate::worker::Worker;
+use crate::worker::{Worker, lock};
 use crate::{delivery, housekeeping, intake, processes, restart, shell, spool, steps, tasks};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
@@ -107,11 +107,14 @@ async fn persist(worker: Arc<Worker>, job: Job, bell: Bell) -> Job {
     let mut pauses = Pauses::default();
     loop {
         let attempt = tokio::spawn(job.clone().run(worker.clone(), bell.clone()));
-        match attempt.await.unwrap_or_else(|panic| Err(Error::bug(panic))) {
-            Ok(()) => return job,
-            Err(error) => worker.setting.report(&format!("{job:?}"), &error),
-        };
+        let Err(error) = attempt.await.unwrap_or_else(|panic| Err(Error::bug(panic))) else { return job };
+        let failure = worker.setting.report(&format!("{job:?}"), &error);
+        // A failing store is reported once, for all jobs.
+        if matches!(error, Error::Refused(_)) {
+            lock(&worker.setting.failing_jobs).insert(job.clone(), format!("{job:?}: {failure}"));
+        }
         tokio::time::sleep(pauses.longer()).await;
+        lock(&worker.setting.failing_jobs).remove(&job);
     }
 }
 

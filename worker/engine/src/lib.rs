@@ -38,6 +38,8 @@ use crate::commands::Asker;
 use crate::db::Tx;
 use crate::worker::Setting;
 
+pub const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// What a worker is started with.
 pub struct Boot {
     pub profile: Profile,
@@ -60,6 +62,8 @@ pub struct Boot {
 pub enum Signal {
     /// It has recovered, and its socket answers.
     Ready,
+    /// Sent every [`HEARTBEAT`], unless it hangs.
+    Alive,
     Restart,
 }
 

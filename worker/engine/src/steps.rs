@@ -9,7 +9,7 @@ use std::time::Duration;
 use agentbot_agents::Order;
 use agentbot_channels::SendError;
 use agentbot_model::text::{command as common, task as say};
-use agentbot_model::{Failure, Finding, InboxId, KeeperId, Query, StepId};
+use agentbot_model::{Failure, Finding, InboxId, KeeperId, Query, StepId, TaskId};
 use agentbot_store::{Event, EventState, Got, Step, Want};
 
 use crate::commands::Asker;
@@ -29,12 +29,16 @@ pub fn want(tx: &Tx, asker: &Asker, want: Want) -> Result<std::result::Result<Go
     if tx.setting.is_offline() {
         return Ok(Err(common::server_is_down()));
     }
-    let steps = asker.origin().ok().map(|event| tx.store.steps_of(event)).transpose()?.unwrap_or_default();
-    match steps.into_iter().find(|step| step.want == want).and_then(|step| step.got) {
+    match done(tx, asker)?.into_iter().find(|step| step.want == want).and_then(|step| step.got) {
         Some(Got::Failed(cause) | Got::Finding(Finding::Failed(cause))) => Ok(Err(cause)),
         Some(got) => Ok(Ok(got)),
-        None => Err(Error::Wants(Box::new(want))),
+        None => Err(Error::Wants(Box::new(want), asker.task_if_any(tx).ok().flatten().map(|task| task.id))),
     }
+}
+
+/// The steps that this command has taken. What they changed cannot be taken back.
+pub fn done(tx: &Tx, asker: &Asker) -> Result<Vec<Step>> {
+    Ok(asker.origin().ok().map(|event| tx.store.steps_of(event)).transpose()?.unwrap_or_default())
 }
 
 /// For a step without which the command cannot go on.
@@ -56,11 +60,13 @@ pub fn refusal(finding: Finding, unsupported: String) -> Error {
     Failure::user(if let Finding::Failed(cause) = finding { common::agent_failed(cause) } else { unsupported }).into()
 }
 
-pub fn begin(tx: &mut Tx, event: InboxId, want: Want) -> Result<()> {
+pub fn begin(tx: &mut Tx, event: InboxId, want: Want, task: Option<TaskId>) -> Result<()> {
     if tx.store.steps_of(event)?.len() >= MOST_STEPS {
         return Err(Error::bug("a command that never ends"));
     }
-    tx.store.change(event, |event: &mut Event| (event.state, event.attempts) = (EventState::Waiting, 0))?;
+    tx.store.change(event, |event: &mut Event| {
+        (event.state, event.attempts, event.pinned) = (EventState::Waiting, 0, task)
+    })?;
     let step = tx.store.add(|id| Step { id, event, want, keeper: None, got: None, created_at: tx.now })?;
     tx.wake(Job::Step(step.id));
     tx.announce();

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 use crate::db::Db;
 use crate::delivery::Carrier;
 use crate::error::Error;
+use crate::jobs::Job;
 use crate::{Signal, faults};
 
 /// How often the owner is told that the store is failing.
@@ -35,6 +36,8 @@ pub struct Setting {
     pub instance: String,
     pub started_at: Timestamp,
     pub carriers: Vec<Arc<Carrier>>,
+    /// Why each job that is waiting to be tried again has failed.
+    pub failing_jobs: Mutex<HashMap<Job, String>>,
     /// The agents' defaults that were saved since `config` was read.
     saved_defaults: Mutex<HashMap<String, Settings>>,
     trouble: Mutex<Trouble>,
@@ -58,6 +61,7 @@ impl Setting {
             instance: String::new(),
             started_at: faults::now(),
             carriers: Vec::new(),
+            failing_jobs: Mutex::default(),
             saved_defaults: Mutex::default(),
             trouble: Mutex::default(),
         }

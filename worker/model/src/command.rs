@@ -58,7 +58,7 @@ pub enum Command {
     ForceStop {
         turn: Option<TurnId>,
     },
-    /// Without an approval, answers the task's oldest.
+    /// Without an approval, answers the one that the task's turn waits for.
     Decide {
         ask: Option<AskId>,
         decision: Decision,
@@ -122,6 +122,11 @@ pub enum Command {
     Turn {
         turn: String,
     },
+    /// A page of the steps that a turn's card has no room for.
+    Steps {
+        turn: TurnId,
+        anchor: Anchor,
+    },
     Reset {
         turn: String,
     },
@@ -133,6 +138,9 @@ pub enum Command {
     },
     /// Saves `auto` as the default mode of the task's agent.
     AutoByDefault,
+    Quiet {
+        on: bool,
+    },
 
     Dir {
         path: Option<String>,
@@ -195,6 +203,14 @@ pub enum Queued {
     Place(usize),
     /// A button names the prompt itself, since places shift.
     Prompt(InboxId),
+}
+
+/// Where a page ends or begins, by a step's index in its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Anchor {
+    Before(usize),
+    From(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -335,9 +351,10 @@ impl Command {
             | Self::ClearQueue
             | Self::Stop { .. }
             | Self::Status
+            | Self::Steps { .. }
             | Self::Help => (true, OwnTask),
             Self::ResumeQueue | Self::PromoteQueued { .. } => (true, Ask),
-            Self::SendAnyway { .. } => (true, Never),
+            Self::SendAnyway { .. } | Self::Late { .. } => (true, Never),
 
             Self::New(NewTask { folder: Folder::Inherit, agent: None, .. })
             | Self::NewGroup(NewTask { folder: Folder::Inherit, agent: None, .. })
@@ -345,7 +362,7 @@ impl Command {
             | Self::ForkGroup { .. }
             | Self::Title { .. }
             | Self::Compact
-            | Self::Goal { .. }
+            | Self::Goal { action: GoalAction::Show | GoalAction::Pause }
             | Self::Tasks(_)
             | Self::Turns { .. }
             | Self::Turn { .. }
@@ -356,10 +373,12 @@ impl Command {
 
             Self::New(_)
             | Self::NewGroup(_)
+            | Self::Goal { .. }
             | Self::Switch { .. }
             | Self::Archive
             | Self::Dismiss { .. }
             | Self::Mute { .. }
+            | Self::Quiet { .. }
             | Self::Release { .. }
             | Self::Reset { .. }
             | Self::Set { .. }
@@ -373,7 +392,6 @@ impl Command {
             | Self::Answer { .. }
             | Self::AutoByDefault
             | Self::File { .. }
-            | Self::Late { .. }
             | Self::Shells
             | Self::OnShell { .. }
             | Self::Sessions { .. }
@@ -396,6 +414,7 @@ impl Command {
                 | Self::Sessions { .. }
                 | Self::Turns { .. }
                 | Self::Turn { .. }
+                | Self::Steps { .. }
                 | Self::Set { value: None, .. }
                 | Self::Dir { .. }
                 | Self::Why { .. }
@@ -432,6 +451,7 @@ impl Command {
                 | Self::Release { .. }
                 | Self::Sessions { .. }
                 | Self::Turns { .. }
+                | Self::Steps { .. }
                 | Self::Set { .. }
                 | Self::AutoByDefault
                 | Self::Dir { .. }

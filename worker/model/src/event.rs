@@ -96,6 +96,8 @@ pub enum ToolKind {
     /// Reads or searches files.
     Read,
     Web,
+    /// The agent shortens its own context.
+    Compact,
     #[default]
     Other,
 }

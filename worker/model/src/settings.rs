@@ -52,3 +52,12 @@ pub enum Session {
     Resume(String),
     Fork(String),
 }
+
+/// How a progress card arranges a turn's steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    /// Each stretch of reasoning and tool calls is one folded group.
+    #[default]
+    Grouped,
+    Timeline,
+}

@@ -47,6 +47,8 @@ pub struct Tool {
     pub output: String,
     pub exit_code: Option<i64>,
     pub changes: Vec<FileChange>,
+    /// Of a compaction: the tokens in use before and after it.
+    pub compacted: (Option<u64>, Option<u64>),
 }
 
 impl Transcript {
@@ -73,12 +75,20 @@ impl Transcript {
             TurnEvent::Tool(update) => {
                 let at = self.place(Space::Tool, update.item.clone(), Step::Tool(Tool::default()));
                 if let Step::Tool(tool) = &mut self.steps[at] {
+                    if update.kind == Some(ToolKind::Compact) && tool.kind != ToolKind::Compact {
+                        tool.compacted.0 = self.context.map(|(used, _)| used);
+                    }
                     tool.merge(update);
                 }
                 return Some(at);
             }
             TurnEvent::Plan(plan) => self.plan = plan,
-            TurnEvent::Context { used, size } => self.context = Some((used, size)),
+            TurnEvent::Context { used, size } => {
+                self.context = Some((used, size));
+                if let Some(Step::Tool(tool @ Tool { kind: ToolKind::Compact, .. })) = self.steps.last_mut() {
+                    tool.compacted.1 = Some(used);
+                }
+            }
             TurnEvent::Paused(pause) => {
                 if matches!(pause, Some(Pause::Retry | Pause::CutOff)) {
                     self.abandon_attempt();
@@ -106,7 +116,8 @@ impl Transcript {
         if !named.is_empty() {
             return named;
         }
-        let last_tool = self.steps.iter().rposition(|step| matches!(step, Step::Tool(_)));
+        let last_tool =
+            self.steps.iter().rposition(|step| matches!(step, Step::Tool(tool) if tool.kind != ToolKind::Compact));
         with_role(None, last_tool.unwrap_or(0))
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agentbot_model::Failure;
-use agentbot_model::text::Language;
+use agentbot_model::text::{Language, config as text};
 
 use crate::profile::{CONFIG_FILE, ENV_FILE};
 use crate::{Config, Profile, config, dotenv, files, locale_language};
@@ -69,6 +69,15 @@ impl Profile {
 
     fn load_and_save(&self) -> Result<Config, Failure> {
         let texts = self.texts()?;
+        // A save that failed leaves a file empty, and going on with the defaults would look like health.
+        let both = [(&texts.config, self.config_file(), CONFIG_FILE), (&texts.dotenv, &self.env_file(), ENV_FILE)];
+        for (content, file, name) in both {
+            if content.trim().is_empty()
+                && files::read(&self.last_good().join(name)).is_ok_and(|good| !good.trim().is_empty())
+            {
+                return Err(Failure::user(text::now_empty(file.display())).hint(text::now_empty_hint()));
+            }
+        }
         let mut config = self.interpret(&texts)?;
         // A full disk must not keep the server from starting and saying so.
         config.warnings.extend(texts.save(&self.last_good()).err().map(|failure| failure.to_string()));

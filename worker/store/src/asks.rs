@@ -18,6 +18,7 @@ pub struct Ask {
     /// What its card goes on showing once it is settled.
     pub summary: Vec<Block>,
     pub verdict: Option<Verdict>,
+    pub created_at: jiff::Timestamp,
 }
 record!(Ask, AskId, "asks", synced: false);
 

@@ -25,6 +25,8 @@ pub struct Event {
     /// How often handling it has begun. It rises only if the worker dies meanwhile.
     pub attempts: u32,
     pub result: Option<std::result::Result<Reply, Failure>>,
+    /// The task that its command is about, fixed once that waits for a step.
+    pub pinned: Option<TaskId>,
     /// Where its prompt went.
     pub task: Option<TaskId>,
     pub turn: Option<TurnId>,

@@ -103,6 +103,11 @@ fn create(path: &Path, migrations: &[Migration]) -> Result<()> {
     if log.try_exists()? {
         fs::rename(log, with_suffix(path, "-wal.orphaned"))?;
     }
+    // Nor may this one's first backup replace the last of the database before it.
+    if daily_backup(path).try_exists()? {
+        let name = format!("before-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+        fs::rename(daily_backup(path), backup_named(path, &name))?;
+    }
     write_whole(path, |draft| migrate(&mut Connection::open(draft)?, 0, migrations))
 }
 
@@ -199,6 +204,16 @@ mod tests {
         let (_folder, path) = stored();
         assert!(Store::open_with(&path, &[FIRST, ADDS, FAILS]).is_err());
         assert_eq!(version_and_fact(&path), (1, "7".into()));
+    }
+
+    #[test]
+    fn starting_afresh_keeps_the_last_backup_from_being_replaced() {
+        let (_folder, path) = stored();
+        back_up(&path, &daily_backup(&path)).unwrap();
+        fs::remove_file(&path).unwrap();
+        drop(Store::open(&path).unwrap());
+        assert!(!daily_backup(&path).exists());
+        assert_eq!(version_and_fact(&newest_backup(&path).unwrap().0), (1, "7".into()));
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub struct Item {
     /// Why the last attempt failed.
     pub error: Option<String>,
     pub created_at: Timestamp,
+    /// When an edit of this card was last stored.
+    pub redrawn_at: Option<Timestamp>,
 }
 record!(Item, OutboxId, "outbox", synced: true);
 

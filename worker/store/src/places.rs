@@ -22,6 +22,10 @@ pub struct Place {
     pub agent: Option<String>,
     /// Of a group, for its topics too: only messages that mention the bot are heard.
     pub muted: bool,
+    /// Whether progress cards show only a status line. A topic that has not said follows its chat.
+    pub quiet: Option<bool>,
+    /// Whether it has ever had a task.
+    pub used: bool,
     /// Of a group that we made: what its name has before and after the task's title.
     pub name_frame: Option<(String, String)>,
     pub active_at: Timestamp,
@@ -46,6 +50,8 @@ impl Store {
                 previous_task: None,
                 agent: None,
                 muted: false,
+                quiet: None,
+                used: false,
                 name_frame: None,
                 active_at: now,
             })?,

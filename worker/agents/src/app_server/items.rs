@@ -7,7 +7,7 @@ use agentbot_model::{Change, FileChange, FileChangeKind, Role, ToolKind, ToolSta
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{AppServer, Closing, Link, Source, Turn, Work};
+use super::{AppServer, Closing, Link, Source, Turn};
 use crate::{Report, files, shell};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -156,11 +156,10 @@ impl AppServer {
                 }
                 turn.items.finish(&id);
             }
-            (Content::ContextCompaction, _) if turn.progress.work == Work::Compaction => {
+            (Content::ContextCompaction, _) => {
                 tool_changed(&id, Tool::Compaction, None, stage, turn, link);
             }
-            (Content::ContextCompaction, Stage::Completed) => turn.notice(text::compacted(), link),
-            (Content::UserMessage { .. } | Content::Reasoning { .. } | Content::ContextCompaction, Stage::Started) => {}
+            (Content::UserMessage { .. } | Content::Reasoning { .. }, Stage::Started) => {}
         }
     }
 }
@@ -269,7 +268,7 @@ impl Tool {
             Self::WebSearch { query } => titled(ToolKind::Web, text::web_search(query), None),
             Self::ImageView { path } => titled(ToolKind::Read, text::view_image(files::shown(&path, folder)), None),
             Self::ImageGeneration => titled(ToolKind::Other, text::generate_image(), None),
-            Self::Compaction => titled(ToolKind::Other, text::compact(), None),
+            Self::Compaction => titled(ToolKind::Compact, text::compact(), None),
         }
     }
 }

@@ -67,6 +67,11 @@ impl Feishu {
     }
 }
 
+/// Whether one card can hold the view.
+pub fn fits_card(view: &View) -> bool {
+    outgoing::fits(view, Form::Card)
+}
+
 /// The path of the messages API, followed by `rest`.
 fn messages<'a>(rest: &[&'a str]) -> Vec<&'a str> {
     [&["open-apis", "im", "v1", "messages"], rest].concat()

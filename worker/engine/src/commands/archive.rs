@@ -22,15 +22,33 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
 
 /// Returns what kept the agent from archiving its own conversation, if anything did.
 pub fn archive(tx: &mut Tx, asker: &Asker, task: &mut Task) -> Result<Option<String>> {
-    must_be_idle(task)?;
+    must_have_been_idle(tx, asker, task)?;
     let trouble = match tell_agent(tx, asker, task, true)? {
         Finding::Failed(cause) => Some(say::agent_kept_it(cause)),
         _ => None,
     };
+    put_away(tx, task).map(|()| trouble)
+}
+
+pub fn put_away(tx: &mut Tx, task: &mut Task) -> Result<()> {
     task.archived = true;
+    tasks::apply(tx, task, Happening::Stop)?;
     tasks::apply(tx, task, Happening::ClearQueue)?;
-    tasks::unbind(tx, task)?;
-    Ok(trouble)
+    tasks::void_commands(tx, task.id)?;
+    tasks::unbind(tx, task).map(drop)
+}
+
+/// A turn that began while the command waited for a step is stopped instead, as the step cannot be undone.
+pub fn must_have_been_idle(tx: &Tx, asker: &Asker, task: &Task) -> Result<()> {
+    if steps::done(tx, asker)?.is_empty() { Ok(must_be_idle(task)?) } else { Ok(()) }
+}
+
+pub fn must_not_be_archived(task: &Task) -> std::result::Result<(), Failure> {
+    if task.archived {
+        Err(Failure::user(say::is_archived(task.id)).hint(say::is_archived_hint(task.id)))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn tell_agent(tx: &Tx, asker: &Asker, task: &Task, archived: bool) -> Result<Finding> {

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use agentbot_model::command::AgentRight;
 use agentbot_model::text::command as say;
-use agentbot_model::{Command, Conversation, Failure, Filled, InboxId, Message, PermissionMode, TaskId, TurnId};
+use agentbot_model::{
+    Command, Conversation, Failure, Filled, InboxId, Message, MessageId, PermissionMode, TaskId, TurnId,
+};
 use agentbot_store::{Caller, Event, Input, Task, Turn};
+use jiff::Timestamp;
 
 use crate::db::Tx;
 use crate::error::{Error, Result};
@@ -21,6 +24,10 @@ pub struct Asker {
     pub message: Option<Message>,
     /// The form that their click submitted.
     pub filled: Vec<Filled>,
+    /// The card that they clicked.
+    clicked: Option<MessageId>,
+    /// The task that the command was about when it began to wait for a step.
+    pinned: Option<TaskId>,
     /// A command that only reads has none when it comes from the CLI.
     origin: Option<InboxId>,
 }
@@ -33,17 +40,39 @@ pub enum Leave {
 
 impl Asker {
     pub fn of(event: &Event, named: Option<String>) -> Self {
-        let (cwd, filled) = match &event.input {
-            Input::Line { cwd, .. } | Input::Request { cwd, .. } => (Some(cwd.clone()), Vec::new()),
-            Input::Click(click) => (None, click.filled.clone()),
-            Input::Message(_) => (None, Vec::new()),
+        let asker = Self {
+            conversation: event.conversation.clone(),
+            pinned: event.pinned,
+            origin: Some(event.id),
+            ..Self::at_cli(event.caller.clone(), named, None)
         };
-        let (caller, conversation) = (event.caller.clone(), event.conversation.clone());
-        Self { caller, conversation, named, cwd, message: event.message().cloned(), filled, origin: Some(event.id) }
+        match &event.input {
+            Input::Line { cwd, .. } | Input::Request { cwd, .. } => Self { cwd: Some(cwd.clone()), ..asker },
+            Input::Click(click) => Self { filled: click.filled.clone(), clicked: Some(click.message.clone()), ..asker },
+            Input::Message(message) => Self { message: Some(message.clone()), ..asker },
+        }
     }
 
     pub fn at_cli(caller: Caller, named: Option<String>, cwd: Option<PathBuf>) -> Self {
-        Self { caller, conversation: Conversation::cli(), named, cwd, message: None, filled: Vec::new(), origin: None }
+        let (message, filled, clicked, pinned, origin) = (None, Vec::new(), None, None, None);
+        Self { caller, conversation: Conversation::cli(), named, cwd, message, filled, clicked, pinned, origin }
+    }
+
+    /// A button must not act on what came about after its card was drawn.
+    pub fn must_have_seen(&self, tx: &Tx, change: Option<Timestamp>) -> Result<()> {
+        let card = self.clicked.as_ref().map(|message| tx.store.item_sent_as(message)).transpose()?.flatten();
+        match card.map(|card| card.redrawn_at.unwrap_or(card.created_at)) {
+            Some(drawn_at) if change > Some(drawn_at) => Err(Failure::user(say::stale_card()).into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_click(&self) -> bool {
+        self.clicked.is_some()
+    }
+
+    pub fn is_agent(&self) -> bool {
+        matches!(self.caller, Caller::Agent(_) | Caller::AllowedAgent(_))
     }
 
     pub fn origin(&self) -> Result<InboxId> {
@@ -59,6 +88,15 @@ impl Asker {
         task.filter(|_| self.is_at_cli()).map_or(&self.conversation, |task| &task.conversation).clone()
     }
 
+    pub fn here(&self, tx: &Tx) -> Result<Conversation> {
+        Ok(self.place(self.task_if_any_in_chat(tx)?.as_ref()))
+    }
+
+    /// A chat may have no task, but the CLI must name one.
+    pub fn task_if_any_in_chat(&self, tx: &Tx) -> Result<Option<Task>> {
+        if self.is_at_cli() { self.task(tx).map(Some) } else { self.task_if_any(tx) }
+    }
+
     /// Fails if they can never give this command.
     pub fn leave(&self, tx: &Tx, command: &Command) -> Result<Leave> {
         let rights = command.rights();
@@ -72,7 +110,14 @@ impl Asker {
             (Caller::Agent(None), _) => Failure::user(say::unknown_agent_task()),
             (Caller::Agent(Some(own)), right) => {
                 let target = self.named.as_deref().map(|name| self.find(tx, name)).transpose()?;
-                let free = right == AgentRight::OwnTask && target.is_none_or(|target| target == *own);
+                let inside = match command {
+                    Command::File { path, .. } | Command::Dir { path: Some(path), .. } => {
+                        let (path, folder) = (self.file(tx, path)?, tx.store.get::<Task>(*own)?.cwd);
+                        dunce::canonicalize(&path).unwrap_or(path).starts_with(folder)
+                    }
+                    _ => true,
+                };
+                let free = right == AgentRight::OwnTask && inside && target.is_none_or(|target| target == *own);
                 return Ok(if free || self.rights(tx)? == PermissionMode::Auto {
                     Leave::Given
                 } else {
@@ -103,6 +148,7 @@ impl Asker {
     /// The task that they named, or else their current one, if they have one.
     pub fn task_if_any(&self, tx: &Tx) -> Result<Option<Task>> {
         let id = match (&self.named, &self.caller) {
+            _ if self.pinned.is_some() => self.pinned,
             (Some(name), _) => Some(self.find(tx, name)?),
             (None, Caller::Agent(Some(own)) | Caller::AllowedAgent(own)) => Some(*own),
             // Scripts share the CLI, so none of their tasks is current.
@@ -152,6 +198,12 @@ impl Asker {
             [task] => Ok(Some(task.id)),
             several => Err(Failure::user(say::several_tasks(name, several.len())).hint(say::list_tasks_hint()).into()),
         }
+    }
+
+    /// A file or folder of their task's. An agent names it from where its command runs.
+    pub fn file(&self, tx: &Tx, typed: &str) -> Result<PathBuf> {
+        let folder = self.task_if_any_in_chat(tx)?.map(|task| task.cwd);
+        Ok(self.path(tx, self.cwd.clone().filter(|_| self.is_agent()).or(folder), typed))
     }
 
     /// A path as they typed it. A relative one starts from `base`.

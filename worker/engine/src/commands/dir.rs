@@ -16,8 +16,7 @@ const PAGE: usize = 30;
 const MOST_ENTRIES: usize = 100_000;
 
 pub fn run(tx: &Tx, asker: &Asker, path: Option<String>, page: usize) -> Result<Reply> {
-    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
-    let folder = new::existing_folder(&asker.path(tx, task.map(|task| task.cwd), path.as_deref().unwrap_or(".")))?;
+    let folder = new::existing_folder(&asker.file(tx, path.as_deref().unwrap_or("."))?)?;
     file::must_be_in_reach(tx, asker, &folder)?;
     let names = read(&folder).map_err(|error| Failure::user(say::unreadable(folder.display(), error)))?;
     let page = Page::of(names.len(), PAGE, page);

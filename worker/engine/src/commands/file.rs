@@ -1,11 +1,11 @@
 //! Sending a file to a chat.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use agentbot_model::control::{Data, FileInfo, Reply};
 use agentbot_model::text::{command as common, task as say};
-use agentbot_model::{Block, Button, Command, Failure, PermissionMode, Tone, View, is_protected};
+use agentbot_model::{Block, Button, Command, Failure, PermissionMode, Tone, View};
 use agentbot_store::{Caller, Purpose};
 
 use super::{Asker, new, receipt, show};
@@ -14,10 +14,9 @@ use crate::delivery::{self, Letter};
 use crate::error::Result;
 
 pub fn run(tx: &mut Tx, asker: &Asker, typed: &str, confirmed: bool) -> Result<Reply> {
-    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
-    let here = asker.place(task.as_ref());
+    let here = asker.here(tx)?;
     let carrier = tx.setting.carrier(here.channel).ok_or_else(|| Failure::user(say::files_need_a_chat()))?;
-    let named = asker.path(tx, task.map(|task| task.cwd), typed);
+    let named = asker.file(tx, typed)?;
     let path = dunce::canonicalize(&named).map_err(|_| {
         let nearest = new::nearest_path(&named, Path::exists);
         Failure::user(say::no_such_file(named.display())).hint(common::nearest_path(nearest.display()))
@@ -26,8 +25,8 @@ pub fn run(tx: &mut Tx, asker: &Asker, typed: &str, confirmed: bool) -> Result<R
     let bytes = read(&path, carrier.channel.limits().largest_file)?;
 
     let to = tx.store.address(&here, asker.message.as_ref().map(|message| message.id.clone()))?;
-    let ours = ours(tx);
-    let protected = is_protected(&path, &ours) || tx.setting.config.secrets.occur_in(&String::from_utf8_lossy(&bytes));
+    let protected = tx.setting.config.protects(&tx.setting.profile, &path)
+        || tx.setting.config.secrets.occur_in(&String::from_utf8_lossy(&bytes));
     if protected && !confirmed {
         let send = Command::File { path: path.display().to_string(), confirmed: true };
         let view = View::titled(say::protected_title())
@@ -58,14 +57,6 @@ pub fn must_be_in_reach(tx: &Tx, asker: &Asker, path: &Path) -> Result<()> {
         return Err(Failure::user(say::outside_the_task(path.display())).into());
     }
     Ok(())
-}
-
-fn ours(tx: &Tx) -> Vec<PathBuf> {
-    let (profile, database) = (&tx.setting.profile, &tx.setting.config.database);
-    let beside = |suffix| database.with_extension(suffix);
-    let backups = agentbot_store::daily_backup(database).parent().map(Path::to_owned);
-    let paths = [profile.data(), profile.config_file().to_owned(), database.clone(), beside("db-wal")];
-    paths.into_iter().chain(backups).filter_map(|path| dunce::canonicalize(path).ok()).collect()
 }
 
 fn read(path: &Path, largest: u64) -> std::result::Result<Vec<u8>, Failure> {

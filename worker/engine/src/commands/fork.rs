@@ -45,6 +45,7 @@ pub fn draft(tx: &mut Tx, asker: &Asker, title: Option<String>) -> Result<(Task,
         title: title.or_else(|| source.title.as_ref().map(say::fork_title)),
         session: Session::Resume(session),
         base: turn.map(|turn| turn.id),
+        current: new::may_take_over(tx, asker, Some(&source))?,
         ..Draft::like(&source)
     };
     Ok((source, draft))
@@ -58,8 +59,12 @@ pub fn reset(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
     if turn.status != TurnStatus::Completed {
         return Err(Failure::user(say::not_completed(turn.id.name())).into());
     }
-    let here = asker.place(Some(&task));
-    switch::make_current(tx, asker, &mut task, &here)?;
+    // Whoever resets in a chat means to go on there.
+    if asker.is_at_cli() {
+        archive::must_not_be_archived(&task)?;
+    } else {
+        switch::make_current(tx, asker, &mut task, &asker.conversation)?;
+    }
     if task.head != Some(turn.id) {
         task.session = Session::Resume(copy(tx, asker, &task, Some(&turn))?);
         (task.head, task.goal, task.work.failed) = (Some(turn.id), None, None);
@@ -73,7 +78,7 @@ pub fn reset(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
 
 /// The task for a topic's first prompt, if the topic grew from one of a turn's messages.
 pub fn for_topic(tx: &mut Tx, asker: &Asker) -> Result<Option<Task>> {
-    let place = tx.store.place(&asker.conversation)?.filter(|place| place.previous_task.is_none());
+    let place = tx.store.place(&asker.conversation)?.filter(|place| !place.used);
     let Some(root) = place.and_then(|place| place.topic_root) else { return Ok(None) };
     let sent = tx.store.item_sent_as(&root)?.and_then(|item| item.turn);
     let Some(from) = sent.or(tx.store.event_of_message(&root)?.and_then(|event| event.turn)) else { return Ok(None) };

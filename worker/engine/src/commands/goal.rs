@@ -2,9 +2,9 @@
 
 use agentbot_model::command::GoalAction;
 use agentbot_model::control::{Data, GoalInfo, Reply};
-use agentbot_model::text::{command as common, task as say};
+use agentbot_model::text::task as say;
 use agentbot_model::{Failure, Finding, Goal, GoalChange, GoalStatus, Query};
-use agentbot_store::{PromptKind, Task};
+use agentbot_store::{PromptKind, Task, Turn};
 
 use super::prompt::{self, Timing};
 use super::{Asker, show_with};
@@ -66,17 +66,29 @@ fn pursue(tx: &mut Tx, asker: &Asker, task: Task, goal: Goal, kind: PromptKind) 
 
 fn change(tx: &mut Tx, asker: &Asker, change: GoalChange) -> Result<Reply> {
     let mut task = asker.task(tx)?;
-    // A new objective is a prompt, and needs its author to have the task's rights.
-    if matches!(change, GoalChange::Objective(_)) && asker.rights(tx)? < tasks::mode_ahead(tx, &task) {
-        return Err(Failure::user(common::not_for_agents()).hint(common::not_for_agents_hint()).into());
-    }
     let clearing = change == GoalChange::Clear;
+    if clearing {
+        let latest = task.last_turn.map(|(turn, _)| tx.store.get::<Turn>(turn)).transpose()?;
+        asker.must_have_seen(tx, latest.map(|turn| turn.started_at))?;
+    }
     task.goal = current(tx, asker, &task, change)?;
     if task.goal.is_none() && !clearing {
         return Err(no_goal().into());
     }
     tx.store.save(&task)?;
     Ok(reply(&task))
+}
+
+/// A goal's chain is one turn, with one sandbox. This ends it at the agent's next turn, and goes on in a new one.
+pub fn begin_anew(tx: &mut Tx, asker: &Asker, mut task: Task) -> Result<()> {
+    if !is_pursuing(&task) {
+        return Ok(());
+    }
+    let Finding::Goal(Some(goal)) = ask(tx, asker, &task, GoalChange::Pause)? else {
+        return tasks::apply(tx, &mut task, tasks::Happening::Stop);
+    };
+    task.goal = Some(goal.clone());
+    pursue(tx, asker, task, goal, PromptKind::Goal { objective: None, budget: None }).map(drop)
 }
 
 fn is_pursuing(task: &Task) -> bool {

@@ -28,21 +28,24 @@ pub fn fork(tx: &mut Tx, asker: &Asker, title: Option<String>) -> Result<Reply> 
 
 fn found(tx: &mut Tx, asker: &Asker, source: Option<&Task>, draft: Draft) -> Result<Reply> {
     let feishu = tx.setting.config.feishu.as_ref().ok_or_else(|| Failure::user(say::groups_need_a_chat()))?;
-    // Not the present, since the name must come out the same when this handler runs again.
-    let asked_at = tx.store.get::<agentbot_store::Event>(asker.origin()?)?.received_at;
     let title = draft.title.clone().unwrap_or_else(say::untitled);
     let project = draft.folder.as_deref().filter(|_| !draft.projectless).and_then(Path::file_name);
     let GroupName { name, before, after } = feishu.group_names.render(
         &draft.agent,
         project.map(|name| name.to_string_lossy()).as_deref(),
         &title,
-        asked_at.to_zoned_datetime(TimeZone::system()).datetime(),
+        tx.now.to_zoned_datetime(TimeZone::system()).datetime(),
     );
+    // The task may have been renamed since the group was asked for.
+    let asked = steps::done(tx, asker)?
+        .into_iter()
+        .find_map(|step| if let Want::Group { name } = step.want { Some(name) } else { None });
+    let name = asked.unwrap_or(name);
     let Got::Group(conversation) = steps::need(tx, asker, Want::Group { name: name.clone() })? else {
         return Err(Error::bug("no group"));
     };
 
-    let task = tasks::create(tx, Draft { conversation, ..draft })?;
+    let task = tasks::create(tx, Draft { conversation, current: true, ..draft })?;
     tx.store.visit(&task.conversation, tx.now, |place| place.name_frame = Some((before, after)))?;
     let heading = source
         .filter(|_| task.base.is_some())
@@ -74,8 +77,8 @@ pub fn mute(tx: &mut Tx, asker: &Asker, on: bool) -> Result<Reply> {
 pub fn dismiss(tx: &mut Tx, asker: &Asker, confirmed: bool) -> Result<Reply> {
     let group = group_of(tx, asker)?;
     let mut residents = tx.store.tasks()?;
-    residents.retain(|task| task.conversation.chat == group.chat);
-    residents.iter().try_for_each(archive::must_be_idle)?;
+    residents.retain(|task| task.conversation.chat == group.chat && !task.archived);
+    residents.iter().try_for_each(|task| archive::must_have_been_idle(tx, asker, task))?;
     let mut task = asker.task_if_any(tx)?;
     if !confirmed {
         if asker.is_at_cli() {
@@ -90,6 +93,10 @@ pub fn dismiss(tx: &mut Tx, asker: &Asker, confirmed: bool) -> Result<Reply> {
     }
     steps::need(tx, asker, Want::Dissolve(group))?;
     let trouble = task.as_mut().map(|task| archive::archive(tx, asker, task)).transpose()?.flatten();
+    for mut resident in residents.into_iter().filter(|resident| task.as_ref().is_none_or(|task| task.id != resident.id))
+    {
+        archive::put_away(tx, &mut resident)?;
+    }
     let archived = task.as_ref().map(|task| say::archived(task.id, task.title.as_deref().unwrap_or_default()));
     let view = View::text(say::dissolved()).extend(archived.into_iter().chain(trouble).map(Block::Text));
     delivery::tell_owner(tx, format!("dissolved:{}", asker.origin()?), view)?;
@@ -101,8 +108,7 @@ pub fn dismiss(tx: &mut Tx, asker: &Asker, confirmed: bool) -> Result<Reply> {
 
 /// The group that the command is about, also when it is given in one of the group's topics.
 fn group_of(tx: &Tx, asker: &Asker) -> Result<Conversation> {
-    let task = asker.is_at_cli().then(|| asker.task(tx)).transpose()?;
-    let here = asker.place(task.as_ref());
+    let here = asker.here(tx)?;
     if here.channel == ChannelKind::Terminal || tx.store.place(&here)?.is_none_or(|place| place.private) {
         return Err(Failure::user(say::only_in_groups()).into());
     }

@@ -16,6 +16,7 @@ mod new;
 mod pages;
 mod prompt;
 mod queue;
+mod quiet;
 mod release;
 mod restart;
 mod sessions;
@@ -59,9 +60,7 @@ pub fn run(tx: &mut Tx, asker: &Asker, command: Command) -> Result<Reply> {
         Command::Decide { ask, decision } => decide::run(tx, asker, ask, decision),
         Command::Answer { ask, typed } => decide::answer(tx, asker, ask, typed),
         Command::Continue { turn, how } => take_up::run(tx, asker, turn, how),
-        Command::Late { last, run } => {
-            intake::settle_late(tx, &asker.conversation, asker.origin()?, last, run).map(receipt)
-        }
+        Command::Late { last, run } => intake::settle_late(tx, asker, last, run).map(receipt),
 
         Command::New(wish) => new::run(tx, asker, wish),
         Command::NewGroup(wish) => group::new(tx, asker, wish),
@@ -79,9 +78,11 @@ pub fn run(tx: &mut Tx, asker: &Asker, command: Command) -> Result<Reply> {
         Command::Sessions { words, page } => sessions::run(tx, asker, words, page),
         Command::Turns { page } => turns::list(tx, asker, page),
         Command::Turn { turn } => turns::one(tx, asker, &turn),
+        Command::Steps { turn, anchor } => turns::steps(tx, asker, turn, anchor),
         Command::Reset { turn } => fork::reset(tx, asker, &turn),
         Command::Set { setting, value } => settings::run(tx, asker, setting, value),
         Command::AutoByDefault => settings::auto_by_default(tx, asker),
+        Command::Quiet { on } => quiet::run(tx, asker, on),
         Command::Dir { path, page } => dir::run(tx, asker, path, page),
         Command::File { path, confirmed } => file::run(tx, asker, &path, confirmed),
         Command::Shell { line } => shell::run(tx, asker, line),

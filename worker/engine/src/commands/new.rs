@@ -20,7 +20,7 @@ pub fn run(tx: &mut Tx, asker: &Asker, wish: NewTask) -> Result<Reply> {
     Ok(show_with(view, Data::Task(Box::new(status::info(&task, &[])))))
 }
 
-/// Describes a task that has just become current, and tells its conversation if the asker is elsewhere.
+/// Describes a task that was just made or switched to, and tells its conversation if the asker is elsewhere.
 pub fn introduce(tx: &mut Tx, asker: &Asker, task: &Task, heading: View) -> Result<View> {
     let title = task.title.iter().map(|title| (say::title(), title.clone()));
     let view = heading.tone(Tone::Success).with(Block::Fields(title.chain(status::setup(task)).collect()));
@@ -64,7 +64,14 @@ pub fn draft(tx: &Tx, asker: &Asker, wish: NewTask) -> Result<Draft> {
     };
     let project = project.as_deref().map(existing_folder).transpose()?;
     let title = wish.title.and_then(|text| title::clean(tx, &text));
-    Ok(Draft::new(asker.place(source.as_ref()), agent.name.clone(), settings, project, title))
+    let draft = Draft::new(asker.place(source.as_ref()), agent.name.clone(), settings, project, title);
+    Ok(Draft { current: may_take_over(tx, asker, source.as_ref())?, ..draft })
+}
+
+/// An agent's new task takes the place of its own, and never of one that the owner has turned to since.
+pub fn may_take_over(tx: &Tx, asker: &Asker, source: Option<&Task>) -> Result<bool> {
+    let Some(source) = source.filter(|_| asker.is_agent()) else { return Ok(true) };
+    Ok(tx.store.place(&source.conversation)?.is_some_and(|place| place.task == Some(source.id)))
 }
 
 pub fn existing_folder(path: &Path) -> std::result::Result<PathBuf, Failure> {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use agentbot_model::command::NewTask;
 use agentbot_model::control::{Accepted, Data, Reply};
-use agentbot_model::text::{command as common, task as say};
+use agentbot_model::text::command as say;
 use agentbot_model::{Failure, InboxId, Mark, headline};
 use agentbot_store::{Event, EventState, Prompt, PromptKind, Task, Turn};
 
-use super::{Asker, fork, new, receipt};
+use super::{Asker, archive, fork, new, receipt};
 use crate::db::Tx;
 use crate::delivery;
 use crate::error::Result;
@@ -41,7 +41,7 @@ pub fn queue(tx: &mut Tx, asker: &Asker, text: String) -> Result<Reply> {
 pub fn compact(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let task = asker.task(tx)?;
     if task.session_id().is_none() {
-        return Err(Failure::user(common::nothing_to_compact()).into());
+        return Err(Failure::user(say::nothing_to_compact()).into());
     }
     submit(tx, asker, task, "/compact".into(), PromptKind::Compact, Timing::OwnTurn)
 }
@@ -49,7 +49,7 @@ pub fn compact(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
 pub fn anyway(tx: &mut Tx, asker: &Asker, message: Option<InboxId>) -> Result<Reply> {
     let mut doubted = tx.store.events_in_state(&asker.conversation, EventState::Doubted)?;
     doubted.retain(|event| event.caller == asker.caller && message.is_none_or(|id| event.id == id));
-    let event = doubted.pop().ok_or_else(|| Failure::user(common::nothing_doubted()))?;
+    let event = doubted.pop().ok_or_else(|| Failure::user(say::nothing_doubted()))?;
     let event = tx.store.change(event.id, |event: &mut Event| event.state = EventState::Handled)?;
     let text = event.text().unwrap_or_default().to_owned();
     let task = task_for(tx, asker, &text)?;
@@ -59,10 +59,10 @@ pub fn anyway(tx: &mut Tx, asker: &Asker, message: Option<InboxId>) -> Result<Re
 /// The task that is to get this text, made now if the conversation has none.
 pub fn task_for(tx: &mut Tx, asker: &Asker, text: &str) -> Result<Task> {
     if text.trim().is_empty() {
-        return Err(Failure::user(common::empty_prompt()).into());
+        return Err(Failure::user(say::empty_prompt()).into());
     }
     if text.chars().count() > LONGEST_PROMPT {
-        return Err(Failure::user(common::prompt_too_long(LONGEST_PROMPT)).hint(common::prompt_too_long_hint()).into());
+        return Err(Failure::user(say::prompt_too_long(LONGEST_PROMPT)).hint(say::prompt_too_long_hint()).into());
     }
     let mut task = match asker.task_if_any(tx)? {
         Some(task) => task,
@@ -84,12 +84,10 @@ pub fn submit(
     kind: PromptKind,
     timing: Timing,
 ) -> Result<Reply> {
-    if task.archived {
-        return Err(Failure::user(say::is_archived(task.id)).hint(say::is_archived_hint(task.id)).into());
-    }
+    archive::must_not_be_archived(&task)?;
     let work = &task.work;
     if work.queue.len() + work.held.len() + work.run.as_ref().map_or(0, |run| run.steering.len()) >= LONGEST_QUEUE {
-        return Err(Failure::user(common::queue_full(LONGEST_QUEUE)).into());
+        return Err(Failure::user(say::queue_full(LONGEST_QUEUE)).into());
     }
     let origin = asker.origin()?;
     tx.store.change(origin, |event: &mut Event| event.task = Some(task.id))?;
@@ -103,6 +101,6 @@ pub fn submit(
     tasks::apply(tx, &mut task, Happening::Submitted { prompt, steer })?;
 
     let queued = task.work.queue.iter().any(|prompt| prompt.origin == origin);
-    let reply = receipt(if queued { common::accepted_queued(task.id) } else { common::accepted(task.id) });
+    let reply = receipt(if queued { say::accepted_queued(task.id) } else { say::accepted(task.id) });
     Ok(Reply { data: Data::Accepted(Accepted { task: task.id, prompt: origin, position, queued }), ..reply })
 }

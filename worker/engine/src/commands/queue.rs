@@ -4,7 +4,7 @@ use agentbot_model::command::Queued;
 use agentbot_model::control::{Data, QueuedInfo, Reply};
 use agentbot_model::text::command as say;
 use agentbot_model::{Block, Failure};
-use agentbot_store::{Phase, Prompt, Task};
+use agentbot_store::{Event, Phase, Prompt, Task};
 
 use super::{Asker, show_with};
 use crate::db::Tx;
@@ -21,12 +21,17 @@ pub fn resume(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     if count == 0 {
         return Err(Failure::user(say::nothing_held()).into());
     }
+    // Whoever sets a prompt going is its author too.
+    let rights = asker.rights(tx)?;
+    task.work.held.iter_mut().for_each(|prompt| prompt.rights = prompt.rights.min(rights));
     tasks::apply(tx, &mut task, Happening::ResumeQueue)?;
     Ok(reply(tx, &task, Some(say::queue_resumed(count))))
 }
 
 pub fn clear(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let mut task = asker.task(tx)?;
+    let newest = task.work.waiting().map(|prompt| prompt.origin).max().map(|origin| tx.store.find::<Event>(origin));
+    asker.must_have_seen(tx, newest.transpose()?.flatten().map(|event| event.received_at))?;
     let count = task.work.waiting().count();
     tasks::apply(tx, &mut task, Happening::ClearQueue)?;
     Ok(reply(tx, &task, Some(say::queue_cleared(count))))
@@ -41,7 +46,8 @@ pub fn cancel(tx: &mut Tx, asker: &Asker, which: Queued) -> Result<Reply> {
 
 pub fn promote(tx: &mut Tx, asker: &Asker, which: Queued) -> Result<Reply> {
     let mut task = asker.task(tx)?;
-    let prompt = find(&task, which)?.clone();
+    let mut prompt = find(&task, which)?.clone();
+    prompt.rights = prompt.rights.min(asker.rights(tx)?);
     let steerable = |phase| matches!(phase, Phase::Running { .. });
     if task.work.run.as_ref().is_some_and(|run| !steerable(run.phase)) || !tasks::may_steer(tx, &task, &prompt)? {
         return Err(Failure::user(say::cannot_promote()).into());

@@ -6,7 +6,7 @@ use agentbot_model::command::ReleaseStep;
 use agentbot_model::control::Reply;
 use agentbot_model::text::{command as common, task as say};
 use agentbot_model::{Block, Button, Command, Failure, TaskId, Tone, View};
-use agentbot_store::{Fact, KeeperState, Task};
+use agentbot_store::{Fact, KeeperState, Task, Turn};
 use serde::{Deserialize, Serialize};
 
 use super::{Asker, show};
@@ -38,6 +38,8 @@ pub fn run(tx: &mut Tx, asker: &Asker, step: ReleaseStep) -> Result<Reply> {
         ReleaseStep::IfIdle | ReleaseStep::Now => {}
     }
     for mut task in busy {
+        let turn = task.last_turn.map(|(turn, _)| tx.store.get::<Turn>(turn)).transpose()?;
+        asker.must_have_seen(tx, turn.map(|turn| turn.started_at))?;
         tasks::apply(tx, &mut task, Happening::Stop)?;
         tasks::apply(tx, &mut task, Happening::ClearQueue)?;
     }

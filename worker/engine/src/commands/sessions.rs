@@ -57,10 +57,10 @@ pub fn agents_in_use(tx: &Tx, asker: &Asker) -> Result<Vec<String>> {
 }
 
 /// The agents' conversations that belong to no task.
-pub fn others(tx: &Tx, asker: &Asker, agents: &[String], search: Option<String>) -> Result<Others> {
+pub fn others(tx: &Tx, asker: &Asker, agents: &[String], search: Option<String>, most: usize) -> Result<Others> {
     let mut others = Others::default();
     for agent in agents {
-        match steps::ask(tx, asker, agent, Query::Sessions { search: search.clone(), most: MOST_REMOTE })? {
+        match steps::ask(tx, asker, agent, Query::Sessions { search: search.clone(), most })? {
             Finding::Sessions(sessions) => {
                 for session in sessions {
                     if tx.store.task_of_session(&session.id)?.is_none() {
@@ -76,7 +76,8 @@ pub fn others(tx: &Tx, asker: &Asker, agents: &[String], search: Option<String>)
 }
 
 pub fn run(tx: &Tx, asker: &Asker, words: Vec<String>, page: usize) -> Result<Reply> {
-    let others = others(tx, asker, &agents_in_use(tx, asker)?, (!words.is_empty()).then(|| words.join(" ")))?;
+    let others =
+        others(tx, asker, &agents_in_use(tx, asker)?, (!words.is_empty()).then(|| words.join(" ")), MOST_REMOTE)?;
     let (asks, filter) = (tx.store.open_asks()?, TaskFilter { words, ..TaskFilter::default() });
     let mut tasks = tx.store.tasks()?;
     tasks.retain(|task| {

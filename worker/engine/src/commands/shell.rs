@@ -21,7 +21,7 @@ const LONGEST_INPUT: usize = 4000;
 const FOR_AGENT: usize = 32_000;
 
 pub fn run(tx: &mut Tx, asker: &Asker, line: String) -> Result<Reply> {
-    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
+    let task = asker.task_if_any_in_chat(tx)?;
     if task.is_none() && asker.conversation.thread.is_some() {
         return Err(Failure::user(say::topic_without_task()).hint(say::topic_without_task_hint()).into());
     }

@@ -14,7 +14,7 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     if let Some(failure) = &tx.setting.safe_mode {
         return Ok(show(failure.view()));
     }
-    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
+    let task = asker.task_if_any_in_chat(tx)?;
     let mut reply = (View::text(say::no_current_task()).with(Block::Note(say::no_current_task_hint())), Data::None);
     if let Some(task) = task {
         let asks = tx.store.open_asks()?;

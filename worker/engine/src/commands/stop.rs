@@ -8,12 +8,19 @@ use agentbot_store::{KeeperState, Phase, Run, Task, Turn};
 use super::{Asker, receipt, show};
 use crate::db::Tx;
 use crate::error::Result;
-use crate::processes;
 use crate::tasks::{self, Happening};
+use crate::{intake, processes};
 
 pub fn gently(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let Some((mut task, _)) = running(tx, asker, turn)? else { return Ok(show(View::text(say::nothing_running()))) };
-    tasks::apply(tx, &mut task, Happening::Stop)?;
+    let overtaken = if turn.is_none() && asker.named.is_none() { intake::discard_overtaken(tx, asker)? } else { 0 };
+    match running(tx, asker, turn)? {
+        Some((mut task, _)) => {
+            tasks::apply(tx, &mut task, Happening::Stop)?;
+            tasks::void_commands(tx, task.id)?;
+        }
+        None if overtaken == 0 => return Ok(show(View::text(say::nothing_running()))),
+        None => {}
+    }
     Ok(receipt(say::stopping()))
 }
 
@@ -21,7 +28,10 @@ pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Repl
     let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(show(View::text(say::nothing_running()))) };
     match (run.phase, tx.store.get::<Turn>(run.turn)?.keeper) {
         // The owner has been shown which other turns this interrupts.
-        (Phase::Stopping { escalate_at: None }, Some(keeper)) => processes::advance(tx, keeper, KeeperState::Ending)?,
+        (Phase::Stopping { escalate_at: None }, Some(keeper)) => {
+            asker.must_have_seen(tx, tx.store.turns_on(keeper)?.iter().map(|turn| turn.started_at).max())?;
+            processes::advance(tx, keeper, KeeperState::Ending)?;
+        }
         _ => tasks::apply(tx, &mut task, Happening::ForceStop)?,
     }
     Ok(receipt(say::stopping()))
@@ -29,7 +39,13 @@ pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Repl
 
 fn running(tx: &Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Option<(Task, Run)>> {
     let task = match turn {
-        None if !asker.is_at_cli() => asker.task_if_any(tx)?,
+        None if !asker.is_at_cli() && asker.named.is_none() => {
+            // With the current task idle, the one that is still at work here is meant.
+            let mut others = tx.store.running_tasks()?;
+            others.retain(|task| task.conversation == asker.conversation);
+            let current = asker.task_if_any(tx)?.filter(|task| task.work.run.is_some());
+            current.or(others.pop().filter(|_| others.is_empty()))
+        }
         _ => Some(asker.task_of_turn(tx, turn)?),
     };
     let found = task.and_then(|task| task.work.run.clone().map(|run| (task, run)));

@@ -5,11 +5,14 @@ use agentbot_model::text::{command as common, task as say};
 use agentbot_model::{Conversation, Failure, Finding, RemoteSession, Session, View};
 use agentbot_store::{Purpose, Task};
 
-use super::{Asker, archive, new, sessions, show_with, status, title};
+use super::{Asker, archive, new, sessions, show_with, status, title, turns};
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::Result;
 use crate::tasks::{self, Draft};
+
+/// A search can offer a conversation from far back.
+const MOST_REMOTE: usize = 5000;
 
 pub fn run(tx: &mut Tx, asker: &Asker, target: Option<String>, agent: Option<String>) -> Result<Reply> {
     let source = asker.task_if_any(tx)?;
@@ -57,7 +60,7 @@ fn adopt(tx: &mut Tx, asker: &Asker, here: &Conversation, name: &str, agent: Opt
     let wanted = |session: &RemoteSession| {
         session.id.starts_with(name) || session.title.as_deref().is_some_and(|title| title.eq_ignore_ascii_case(name))
     };
-    let mut found = sessions::others(tx, asker, &agents, None)?.sessions;
+    let mut found = sessions::others(tx, asker, &agents, None, MOST_REMOTE)?.sessions;
     found.retain(|(_, session)| wanted(session));
     if found.len() > 1 {
         return Err(Failure::user(common::several_tasks(name, found.len())).hint(common::list_tasks_hint()).into());
@@ -69,5 +72,7 @@ fn adopt(tx: &mut Tx, asker: &Asker, here: &Conversation, name: &str, agent: Opt
     (settings.model_provider, settings.model) = (session.model_provider, None);
     let title = session.title.and_then(|text| title::clean(tx, &text));
     let draft = Draft::new(here.clone(), agent, settings, Some(new::existing_folder(&session.cwd)?), title);
-    tasks::create(tx, Draft { session: Session::Resume(session.id), named: false, adopted: true, ..draft })
+    let mut task =
+        tasks::create(tx, Draft { session: Session::Resume(session.id), named: false, adopted: true, ..draft })?;
+    turns::learn_of_others(tx, asker, &mut task).map(|()| task)
 }

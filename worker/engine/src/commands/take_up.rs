@@ -6,13 +6,14 @@ use agentbot_model::text::command as say;
 use agentbot_model::{Failure, Session, TurnId};
 use agentbot_store::{Phase, Work};
 
-use super::{Asker, receipt};
+use super::{Asker, archive, receipt};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::tasks::{self, Happening};
 
 pub fn run(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>, how: Continuation) -> Result<Reply> {
     let mut task = asker.task_of_turn(tx, turn)?;
+    archive::must_not_be_archived(&task)?;
     let Work { run, failed, .. } = &task.work;
     let waiting = run.as_ref().filter(|run| run.phase == Phase::CutOff).or(failed.as_ref());
     if waiting.is_none_or(|run| turn.is_some_and(|turn| turn != run.turn)) {

@@ -1,5 +1,6 @@
 //! A task's history, and one turn of it.
 
+use agentbot_model::command::Anchor;
 use agentbot_model::control::{Data, History, Reply, TurnInfo, TurnStatus};
 use agentbot_model::text::{self, command as common, task as say};
 use agentbot_model::{
@@ -10,12 +11,14 @@ use agentbot_store::{Summary, Task, Turn};
 use super::pages::Page;
 use super::{Asker, graph, show_with, status};
 use crate::db::Tx;
+use crate::delivery::{self, Progress};
 use crate::error::Result;
-use crate::{delivery, steps, tasks};
+use crate::{steps, tasks};
 
 const PAGE: usize = 10;
 /// How many turns that ran elsewhere are taken into the history at one time.
 const MOST_LEARNT: usize = 100;
+const STEPS_SHOWN: usize = 8;
 const TEXT_SHOWN: usize = 6000;
 
 pub fn list(tx: &mut Tx, asker: &Asker, page: usize) -> Result<Reply> {
@@ -78,7 +81,11 @@ pub fn one(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
     let fields = fields.into_iter().chain(turn.summary.is_none().then(|| (common::took(), text::duration(took))));
     let activity = match turn.summary {
         Some(_) => vec![Block::Note(say::ran_elsewhere())],
-        None => delivery::activity(tx.setting, &turn, &transcript),
+        None => {
+            let most = if asker.conversation.channel == ChannelKind::Terminal { usize::MAX } else { STEPS_SHOWN };
+            let (style, secrets) = (&delivery::style(tx, &turn)?, &tx.setting.config.secrets);
+            Progress { transcript: &transcript, turn: &turn, style, secrets }.activity(most)
+        }
     };
     let reset = Button::plain(text::turn::reset(), Command::Reset { turn: turn.id.name() }.on(task.id));
     let can_reset = turn.status == TurnStatus::Completed && turn.mark.is_some() && task.head != Some(turn.id);
@@ -88,6 +95,14 @@ pub fn one(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
         .extend((!answer.is_empty()).then(|| Block::Markdown(shown(&answer))))
         .extend(can_reset.then(|| Block::Buttons(vec![reset])));
     Ok(show_with(view, Data::Turn(TurnInfo { prompt, answer: Some(answer), ..info(&task, index, &turn) })))
+}
+
+pub fn steps(tx: &Tx, asker: &Asker, turn: TurnId, anchor: Anchor) -> Result<Reply> {
+    asker.task_of_turn(tx, Some(turn))?;
+    let (transcript, turn) = (&tx.store.transcript(turn)?, &tx.store.get(turn)?);
+    let progress =
+        Progress { transcript, turn, style: &delivery::style(tx, turn)?, secrets: &tx.setting.config.secrets };
+    Ok(super::show(progress.page(anchor, &|view| delivery::fits(tx, &asker.conversation, view))))
 }
 
 /// A turn of the task's history, with its place in it.

@@ -42,6 +42,10 @@ pub struct Policy {
 }
 
 impl Policy {
+    pub fn admits_nobody(&self) -> bool {
+        self.owner.is_none() && self.owner_only
+    }
+
     pub fn owner(&self) -> Option<&str> {
         self.owner.as_deref()
     }
@@ -209,7 +213,7 @@ impl Carrier {
     pub fn problems(&self) -> impl Iterator<Item = String> {
         let (kind, sending) = (self.channel.kind(), lock(&self.sending));
         let failing: BTreeSet<_> = sending.trouble.values().map(|cause| say::sending_fails(kind, cause)).collect();
-        let no_owner = (self.policy.owner.is_none() && self.policy.owner_only).then(say::no_owner);
+        let no_owner = self.policy.admits_nobody().then(say::no_owner);
         no_owner.into_iter().chain(sending.quota_is_spent.then(|| say::quota_spent(kind))).chain(failing)
     }
 

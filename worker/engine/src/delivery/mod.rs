@@ -12,11 +12,11 @@ use std::io::Write;
 
 use agentbot_model::{Address, Conversation, Failure, Form, InboxId, Mark, MessageId, TaskId, TurnId, View, text};
 use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn};
-pub use card::{follow, open_card};
+pub use card::{follow, open_card, style};
 pub use carrier::{Call, Carrier, passes};
 pub use lane::deliver;
 pub use owner::{note_owner_chat, owner_chat};
-pub use progress::activity;
+pub use progress::Progress;
 
 use crate::db::Tx;
 use crate::error::Result;
@@ -96,7 +96,9 @@ pub fn fits(tx: &Tx, conversation: &Conversation, view: &View) -> bool {
 
 /// Replaces the card that was posted under the key `card`.
 pub fn edit(tx: &mut Tx, card: &str, key: String, mut view: View) -> Result<()> {
-    let Some(card) = tx.store.item(card)? else { return Ok(()) };
+    let Some(mut card) = tx.store.item(card)? else { return Ok(()) };
+    card.redrawn_at = Some(tx.now);
+    tx.store.save(&card)?;
     mask(tx, &mut view);
     tx.store.drop_edits_of(&card.key)?;
     enqueue(tx, &card.lane.conversation, key, Payload::Edit(view), |item| item.after = Some(card.key.clone()))
@@ -161,6 +163,7 @@ fn enqueue(
             doubt_since: None,
             error: None,
             created_at: tx.now,
+            redrawn_at: None,
         };
         fill(&mut item);
         item

@@ -3,7 +3,7 @@
 use agentbot_model::chat::Reading;
 use agentbot_model::control::{Data, Reply, Shown};
 use agentbot_model::text::{command as say, server};
-use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Tone, View};
+use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Mark, Tone, View};
 use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -36,8 +36,8 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
             ..MOST_ATTEMPTS => worker.db.run("event-handled", move |tx| handle(tx, id)).await,
             _ => Err(Failure::system(server::poison()).into()),
         };
-        if let Err(Error::Wants(want)) = handled {
-            handled = worker.db.run("step-begun", move |tx| steps::begin(tx, id, *want)).await;
+        if let Err(Error::Wants(want, task)) = handled {
+            handled = worker.db.run("step-begun", move |tx| steps::begin(tx, id, *want, task)).await;
         }
         match handled {
             Ok(()) => {}
@@ -58,17 +58,35 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
 fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
     let mut blocked = false;
     for event in tx.store.open_events(conversation)? {
-        let is = |test: fn(&Command) -> bool| match super::read(&event.input, &|_| false) {
-            Ok(Reading::Command(invocation)) => test(&invocation.command),
-            Ok(Reading::Doubt(_)) | Err(_) => false,
-        };
         if event.state == EventState::Waiting {
-            blocked |= *conversation != Conversation::cli() && !is(Command::only_reads);
-        } else if !blocked || is(Command::is_urgent) {
+            blocked |= *conversation != Conversation::cli() && !gives(&event, Command::only_reads);
+        } else if !blocked || gives(&event, Command::is_urgent) {
             return Ok(Some(event));
         }
     }
     Ok(None)
+}
+
+/// Drops the asker's earlier prompts that have not been handled, which their `/stop` has passed. Gives their number.
+pub fn discard_overtaken(tx: &mut Tx, asker: &Asker) -> Result<usize> {
+    let (stop, mut events) = (asker.origin()?, tx.store.open_events(&asker.conversation)?);
+    events.retain(|event| {
+        event.id < stop && event.caller == asker.caller && gives(event, |command| command.prompt().is_some())
+    });
+    for event in &mut events {
+        let Some(message) = event.message().map(|message| message.id.clone()) else { continue };
+        delivery::mark_message(tx, event.id, &event.conversation, &message, Mark::Stopped, None)?;
+        event.state = EventState::Discarded;
+        tx.store.save(event)?;
+    }
+    Ok(events.iter().filter(|event| event.state == EventState::Discarded).count())
+}
+
+fn gives(event: &Event, test: fn(&Command) -> bool) -> bool {
+    match super::read(&event.input, &|_| false) {
+        Ok(Reading::Command(invocation)) => test(&invocation.command),
+        Ok(Reading::Doubt(_)) | Err(_) => false,
+    }
 }
 
 /// Events that a worker died over are tried one at a time, so that one's crashes do not count against another.
@@ -159,7 +177,8 @@ pub fn reply_key(event: InboxId) -> String {
 fn redrawn_card(tx: &Tx, event: &Event) -> Result<Option<String>> {
     let Input::Click(click) = &event.input else { return Ok(None) };
     let card = tx.store.item_sent_as(&click.message)?.filter(|_| click.invocation.command.redraws());
-    Ok(card.map(|card| card.key))
+    // A progress card is its turn's to draw.
+    Ok(card.filter(|card| card.post().is_some_and(|post| post.purpose != Purpose::Card)).map(|card| card.key))
 }
 
 fn answer(tx: &mut Tx, event: &Event, key: String, view: View) -> Result<()> {

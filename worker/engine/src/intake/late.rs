@@ -2,10 +2,11 @@
 
 use agentbot_model::text::{self, command as say};
 use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Tone, View, headline};
-use agentbot_store::{Event, EventState, Fact, Purpose};
+use agentbot_store::{Caller, Event, EventState, Fact, Purpose};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
+use crate::commands::Asker;
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::Result;
@@ -34,17 +35,13 @@ pub fn hold(tx: &mut Tx, mut event: Event) -> Result<()> {
     list(tx, &event.conversation, event.id)
 }
 
-/// Runs or discards the listed messages, and says which it did.
-pub fn settle_late(
-    tx: &mut Tx,
-    conversation: &Conversation,
-    cause: InboxId,
-    last: Option<InboxId>,
-    run: bool,
-) -> Result<String> {
+/// Runs or discards the listed messages, and says which it did. A collaborator settles only their own.
+pub fn settle_late(tx: &mut Tx, asker: &Asker, last: Option<InboxId>, run: bool) -> Result<String> {
+    let (conversation, cause) = (&asker.conversation, asker.origin()?);
     let mut events = waiting(tx, conversation)?;
     events.truncate(LISTED);
     events.retain(|event| last.is_none_or(|last| event.id <= last));
+    events.retain(|event| asker.caller == Caller::Owner || event.caller == asker.caller);
     if events.is_empty() {
         return Err(Failure::user(say::nothing_late()).into());
     }

@@ -11,7 +11,7 @@ use agentbot_model::control::Reply;
 use agentbot_model::{Command, Conversation, Failure, InboxId};
 use agentbot_store::{Caller, Event, EventState, Input};
 pub use catch_up::{catch_up, heard_until};
-pub use handle::{handle_all, has_suspects, reply_key};
+pub use handle::{discard_overtaken, handle_all, has_suspects, reply_key};
 pub use late::settle_late;
 pub use receive::listen;
 
@@ -50,6 +50,7 @@ fn store_as(tx: &mut Tx, arrival: Arrival, state: EventState) -> Result<InboxId>
         state,
         attempts: 0,
         result: None,
+        pinned: None,
         task: None,
         turn: None,
     })?;

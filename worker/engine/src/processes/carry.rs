@@ -1,7 +1,7 @@
 //! What is the same for every keeper, whether it has an agent or a shell command.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use agentbot_keeper::{self as keeper, Exit, ExitStatus, Line, Output, Reader, Spec, Wiring, Writer};
 use agentbot_model::Failure;
@@ -15,6 +15,8 @@ use crate::worker::Setting;
 
 /// A process that was to start longer ago than this is treated as cut off then.
 const START_WITHIN: SignedDuration = SignedDuration::from_mins(5);
+
+const PATIENCE_TO_KILL: Duration = Duration::from_secs(10);
 
 /// Where a child's input comes from and its output goes, in the store.
 pub trait Ledger {
@@ -48,7 +50,7 @@ pub fn is_overdue(created_at: Timestamp) -> bool {
     faults::now() > created_at + START_WITHIN
 }
 
-/// The exit of a process that will not be started after all.
+/// The exit of a process that is given up on.
 pub fn abandoned(created_at: Timestamp) -> Exit {
     let last_alive = created_at.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
     Exit { status: ExitStatus::Unknown, stderr: String::new(), last_alive }
@@ -68,11 +70,12 @@ pub async fn carry(
 ) -> Result<Exit> {
     tokio::select! {
         exit = read(ledger, reader, &writer) => exit,
-        Err(error) = write(ledger, written, &writer, bell) => Err(error),
+        exit = write(ledger, written, &writer, bell) => exit,
     }
 }
 
-async fn write(ledger: &impl Ledger, mut written: u64, writer: &Writer, bell: &mut Bell) -> Result<()> {
+/// Returns only if the keeper does not obey an order to kill.
+async fn write(ledger: &impl Ledger, mut written: u64, writer: &Writer, bell: &mut Bell) -> Result<Exit> {
     loop {
         let Due { writes, kill } = ledger.due(written).await?;
         for (number, bytes) in writes {
@@ -81,6 +84,8 @@ async fn write(ledger: &impl Ledger, mut written: u64, writer: &Writer, bell: &m
         }
         if kill {
             writer.kill();
+            tokio::time::sleep(PATIENCE_TO_KILL).await;
+            return Ok(abandoned(faults::now()));
         }
         bell.rung().await;
     }

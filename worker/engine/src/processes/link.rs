@@ -30,7 +30,11 @@ pub async fn link(worker: &Worker, id: KeeperId, mut bell: Bell) -> Result<()> {
             keeper::remove(&folder).await?;
             return worker.db.run("keeper-removed", move |tx| remove(tx, id)).await;
         }
-        let exit = match keeper::attach(&folder, record.offset).await? {
+        let attached = keeper::attach(&folder, record.offset).await;
+        // One that does not answer can be killed all the same.
+        let exit = match attached
+            .or_else(|error| (record.state == KeeperState::Ending).then_some(Attached::NeverStarted).ok_or(error))?
+        {
             Attached::Kept { hello, reader, writer } => attend(worker, id, hello, reader, writer, &mut bell).await?,
             Attached::NeverStarted if record.state == KeeperState::Ending || carry::is_overdue(record.created_at) => {
                 carry::abandoned(record.created_at)

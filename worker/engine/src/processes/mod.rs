@@ -10,7 +10,7 @@ use std::path::Path;
 
 use agentbot_model::{KeeperId, NativeCommand, Protocol};
 use agentbot_profile::AgentConfig;
-use agentbot_store::{Caller, Fact, Keeper, KeeperState, Task};
+use agentbot_store::{Caller, Fact, Keeper, KeeperState, Phase, Task};
 pub use drivers::{Drivers, finish, order};
 use jiff::Timestamp;
 pub use link::link;
@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::jobs::Job;
-use crate::steps;
 use crate::worker::Worker;
+use crate::{steps, tasks};
 
 /// Each agent's own commands, as it last named them.
 #[derive(Default, Serialize, Deserialize)]
@@ -90,8 +90,23 @@ pub fn review(tx: &mut Tx, id: KeeperId) -> Result<()> {
             tx.wake(Job::Timers);
             Ok(tx.store.save(&Keeper { idle_since: Some(tx.now), ..keeper })?)
         }
+        (1.., KeeperState::Serving | KeeperState::Stale) if only_defiant_turns(tx, id)? => {
+            advance(tx, id, KeeperState::Ending)
+        }
         _ => Ok(()),
     }
+}
+
+/// Whether all its turns have ignored being stopped, so that ending it interrupts no other.
+fn only_defiant_turns(tx: &Tx, keeper: KeeperId) -> Result<bool> {
+    let turns = tx.store.turns_on(keeper)?;
+    for turn in &turns {
+        let run = tasks::read(tx, turn.task)?.ok().and_then(|task| task.work.run);
+        if run.is_none_or(|run| run.phase != Phase::Stopping { escalate_at: None }) {
+            return Ok(false);
+        }
+    }
+    Ok(!turns.is_empty())
 }
 
 /// Ends the processes that have been idle long enough, and says when the next will have been.
@@ -110,6 +125,10 @@ pub fn end_idle(tx: &mut Tx) -> Result<Option<Timestamp>> {
 pub fn caller(tx: &Tx, lineage: &[u32], session: Option<&str>, cwd: &Path) -> Result<Caller> {
     let descends = |keeper: &Keeper| keeper.keeper_pid.is_some_and(|pid| lineage.contains(&pid));
     let Some(keeper) = tx.store.keepers()?.into_iter().find(descends) else { return crate::shell::caller(tx, lineage) };
+    // Its tasks have their spools. A sandbox that lets sockets through must not let one pass for another.
+    if keeper.protocol == Protocol::AppServer {
+        return Ok(Caller::Agent(None));
+    }
     let turns = tx.store.turns_on(keeper.id)?;
     let tasks: Vec<Task> = turns.iter().map(|turn| tx.store.get(turn.task)).collect::<agentbot_store::Result<_>>()?;
     let only = |test: &dyn Fn(&Task) -> bool| match tasks.iter().filter(|task| test(task)).collect::<Vec<_>>()[..] {

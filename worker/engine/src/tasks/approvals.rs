@@ -1,6 +1,6 @@
 //! Approvals: which need the owner, what their cards show, and what a decision does.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agentbot_agents::{Order, RequestId};
 use agentbot_model::text::{command, turn as say};
@@ -36,13 +36,14 @@ pub fn ask_command(tx: &mut Tx, task: TaskId, invocation: Invocation, cwd: PathB
     if tx.store.open_asks()?.iter().filter(|ask| ask.task == task && ask.turn.is_none()).count() >= MOST_OPEN_COMMANDS {
         return Err(Failure::user(command::too_many_asks()).into());
     }
-    let view =
-        View::titled(say::ask_command()).extend(spell_out(&invocation)?).with(Block::Text(say::ask_command_why()));
+    let view = View::titled(say::ask_command())
+        .extend(spell_out(&invocation, &cwd)?)
+        .with(Block::Text(say::ask_command_why()));
     put(tx, &tx.store.get(task)?, None, Subject::Command { invocation, cwd }, view)
 }
 
-/// Every field of the command, so that nothing is allowed unseen.
-fn spell_out(invocation: &Invocation) -> Result<Vec<Block>> {
+/// Every field of the command and the folder that its paths start from, so that nothing is allowed unseen.
+fn spell_out(invocation: &Invocation, cwd: &Path) -> Result<Vec<Block>> {
     let fields = serde_json::to_value(invocation)
         .and_then(serde_json::from_value::<serde_json::Map<_, _>>)
         .map_err(Error::bug)?;
@@ -50,7 +51,7 @@ fn spell_out(invocation: &Invocation) -> Result<Vec<Block>> {
         Some(text) => format!("{name}: {text}"),
         None => format!("{name}: {value}"),
     });
-    Ok(vec![Block::code("", lines.collect::<Vec<_>>().join("\n"))])
+    Ok(vec![Block::code("", lines.chain([format!("from: {}", cwd.display())]).collect::<Vec<_>>().join("\n"))])
 }
 
 /// Answers an agent's request by the task's mode and grants, or else puts it to the owner.

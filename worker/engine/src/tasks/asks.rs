@@ -2,7 +2,7 @@
 
 use agentbot_model::text::{command, turn as say};
 use agentbot_model::{
-    Address, AskId, Block, ChannelKind, Decision, Failure, Pause, Tone, TurnEvent, TurnId, View, abridge,
+    Address, AskId, Block, ChannelKind, Decision, Failure, Pause, TaskId, Tone, TurnEvent, TurnId, View, abridge,
 };
 use agentbot_store::{Ask, Purpose, Subject, Task, Turn, Verdict};
 
@@ -25,10 +25,23 @@ pub fn put(
     let mut summary = View::default().extend(view.blocks.iter().take(SUMMARY.0).cloned());
     summary.each_text(&mut |text| *text = abridge(&tx.setting.masked(text), SUMMARY.1));
     let (summary, waiting) = (summary.blocks, turn.map(|turn| turn.id));
-    let ask = tx.store.add(|id| Ask { id, task: task.id, turn: waiting, subject, summary, verdict: None })?;
+    let ask = tx.store.add(|id| Ask {
+        id,
+        task: task.id,
+        turn: waiting,
+        subject,
+        summary,
+        verdict: None,
+        created_at: tx.now,
+    })?;
 
-    let to: Address =
+    let mut to: Address =
         turn.map_or_else(|| tx.store.address(&task.conversation, None), |turn| Ok(turn.address.clone()))?;
+    // Only the owner can answer, and does not see a collaborator's private chat.
+    let owners = delivery::owner_chat(tx)?;
+    if to.conversation.chat != owners.chat && tx.store.place(&to.conversation)?.is_some_and(|place| place.private) {
+        to = tx.store.address(&owners, None)?;
+    }
     let (controls, typed) = controls(ask.id);
     let view = view
         .tone(Tone::Warning)
@@ -65,6 +78,12 @@ pub fn withdraw(tx: &mut Tx, turn: TurnId, withdrawn: &str) -> Result<()> {
 
 pub fn void_all(tx: &mut Tx, turn: TurnId) -> Result<()> {
     open(tx, turn)?.into_iter().try_for_each(|ask| settle(tx, ask, Verdict::Void, Vec::new()))
+}
+
+/// The commands that a task's agent has asked for wait for no turn, so no turn's end voids them.
+pub fn void_commands(tx: &mut Tx, task: TaskId) -> Result<()> {
+    let mut asks = tx.store.open_asks()?.into_iter().filter(|ask| ask.task == task && ask.turn.is_none());
+    asks.try_for_each(|ask| settle(tx, ask, Verdict::Void, Vec::new()))
 }
 
 fn settle(tx: &mut Tx, mut ask: Ask, verdict: Verdict, given: Vec<Block>) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct Draft {
     pub session: Session,
     pub adopted: bool,
     pub base: Option<TurnId>,
+    /// Whether its conversation's next message is to go to it.
+    pub current: bool,
 }
 
 impl Draft {
@@ -35,7 +37,19 @@ impl Draft {
     ) -> Self {
         let (projectless, named) = (project.is_none(), title.is_some());
         let (session, adopted, base) = (Session::New, false, None);
-        Self { conversation, agent, settings, folder: project, projectless, title, named, session, adopted, base }
+        Self {
+            conversation,
+            agent,
+            settings,
+            folder: project,
+            projectless,
+            title,
+            named,
+            session,
+            adopted,
+            base,
+            current: true,
+        }
     }
 
     /// With the same agent, settings and files.
@@ -46,9 +60,9 @@ impl Draft {
     }
 }
 
-/// Makes a task, and makes it its conversation's current one.
 pub fn create(tx: &mut Tx, draft: Draft) -> Result<Task> {
-    let Draft { conversation, agent, settings, folder, projectless, title, named, session, adopted, base } = draft;
+    let Draft { conversation, agent, settings, folder, projectless, title, named, session, adopted, base, current } =
+        draft;
     let uuid = uuid::Uuid::new_v4().to_string();
     let fresh_folder = || {
         let day = tx.now.to_zoned_datetime(TimeZone::system()).date();
@@ -78,14 +92,16 @@ pub fn create(tx: &mut Tx, draft: Draft) -> Result<Task> {
         created_at: tx.now,
         updated_at: tx.now,
     })?;
-    bind(tx, &task)?;
+    if current {
+        bind(tx, &task)?;
+    }
     Ok(task)
 }
 
 pub fn bind(tx: &mut Tx, task: &Task) -> Result<()> {
     let bound = tx.store.visit(&task.conversation, tx.now, |place| {
         let replaced = place.task.replace(task.id).filter(|replaced| *replaced != task.id);
-        place.previous_task = replaced.or(place.previous_task);
+        (place.previous_task, place.used) = (replaced.or(place.previous_task), true);
     });
     Ok(bound?)
 }
@@ -95,7 +111,7 @@ pub fn unbind(tx: &mut Tx, task: &Task) -> Result<bool> {
     let Some(mut place) = tx.store.place(&task.conversation)?.filter(|place| place.task == Some(task.id)) else {
         return Ok(false);
     };
-    place.previous_task = place.task.take();
+    place.task = None;
     tx.store.save(&place)?;
     Ok(true)
 }

@@ -200,7 +200,10 @@ impl Decider<'_> {
             (Happening::Lost { cause, at, by_us }, _) => return self.lost(run, cause, at, by_us),
 
             (Happening::Stop, Phase::Running { .. }) => self.stop(&mut run, Some(self.now + PATIENCE_TO_STOP)),
-            (Happening::Stop, Phase::Stopping { .. }) => self.hold_queue(),
+            (Happening::Stop, Phase::Stopping { escalate_at }) => {
+                self.hold_queue();
+                self.effects.extend(escalate_at.is_none().then_some(Effect::Escalate));
+            }
             (Happening::ForceStop, Phase::Running { .. }) => {
                 self.stop(&mut run, None);
                 self.effects.push(Effect::Escalate);

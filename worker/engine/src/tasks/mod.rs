@@ -16,14 +16,14 @@ use std::time::Duration;
 use agentbot_model::TaskId;
 use agentbot_store::{KeeperState, Task, Turn};
 pub use approvals::{agent_asks, ask_command, decide_on};
-pub use asks::withdraw;
+pub use asks::{void_commands, withdraw};
 pub use create::{Draft, bind, create, make_folder, unbind};
 pub use decide::Happening;
 pub use images::read_image;
 use jiff::Timestamp;
 pub use perform::blank_turn;
 pub use questions::{Given, agent_questions, answer_questions};
-pub use rights::{may_steer, mode_ahead, mode_in_force};
+pub use rights::{may_steer, mode_in_force};
 pub use unreadable::{fail_unreadable, read};
 pub use views::{goal_view, name_tasks, queue_view};
 

@@ -112,7 +112,7 @@ fn begin(tx: &mut Tx, task: &Task, prompts: &[Prompt]) -> Result<Turn> {
     let first = prompts.first().ok_or_else(|| Error::bug("a turn with no prompt"))?;
     let blank = blank_turn(tx, task, address(tx, task, first)?, &first.text)?;
     let mut turn = tx.store.add(|id| Turn { origin: Some(first.origin), ..blank(id) })?;
-    delivery::open_card(tx, task, &mut turn)?;
+    delivery::open_card(tx, &mut turn)?;
     tx.store.save(&turn)?;
     Ok(turn)
 }

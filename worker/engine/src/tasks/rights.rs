@@ -19,7 +19,7 @@ impl Fact for AcceptedFolders {
 }
 
 /// What the task's next turn can do.
-pub fn mode_ahead(tx: &Tx, task: &Task) -> PermissionMode {
+fn mode_ahead(tx: &Tx, task: &Task) -> PermissionMode {
     counted(tx, task, task.settings.permission_mode)
 }
 

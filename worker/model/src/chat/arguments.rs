@@ -73,10 +73,11 @@ pub fn switch(rest: &str) -> Parsed {
     Ok(Command::Switch { target, agent: flags.value("agent") }.into())
 }
 
-/// Other words are passed over: whoever types `/stop` wants it stopped.
+/// A lone number is a task. Other words are passed over: whoever types `/stop` wants it stopped.
 pub fn stop(rest: &str) -> Parsed {
-    let force = Flags::parse(rest, &["force"], &[]).is_ok_and(|flags| flags.has("force"));
-    Ok(if force { Command::ForceStop { turn: None } } else { Command::Stop { turn: None } }.into())
+    let flags = Flags::parse(rest, &["force"], &[]).unwrap_or_default();
+    let command = if flags.has("force") { Command::ForceStop { turn: None } } else { Command::Stop { turn: None } };
+    Ok(Invocation { task: flags.text.filter(|text| number::<u64>(text).is_ok()), command })
 }
 
 /// Only the bare forms act on the queue. Anything more is a prompt.
@@ -180,8 +181,8 @@ pub fn file(rest: &str) -> Parsed {
     Ok(Command::File { path, confirmed: flags.has("yes") }.into())
 }
 
-pub fn mute(rest: &str) -> Parsed {
-    Ok(Command::Mute { on: one_of(rest, [("", true), ("on", true), ("off", false)])? }.into())
+pub fn on_or_off(rest: &str) -> Result<bool, Failure> {
+    one_of(rest, [("", true), ("on", true), ("off", false)])
 }
 
 pub fn dismiss(rest: &str) -> Parsed {

@@ -38,6 +38,7 @@ fn names_ignore_case_and_may_be_shortened() {
     for text in ["/q run  the\ntests", "/ns run  the\ntests", "/nosteer run  the\ntests"] {
         check(text, Command::Queue { text: "run  the\ntests".into() });
     }
+    check("/stop #3", Command::Stop { turn: None }.on("#3"));
     check("/di", Command::Dir { path: None, page: 1 });
     check("/ng", Command::NewGroup(NewTask::default()));
     check("/fg", Command::ForkGroup { title: None });

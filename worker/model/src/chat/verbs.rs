@@ -98,7 +98,7 @@ pub static VERBS: &[Verb] = {
         Tasks.verb("title", "TITLE", say::about_title, |text| Ok(Command::Title { text: parse::required(text)? }.into())),
         Tasks.verb("archive", "[TASK]", say::about_archive, |task| about(task, Command::Archive)),
 
-        Turns.verb("stop", "[--force]", say::about_stop, parse::stop),
+        Turns.verb("stop", "[NUMBER] [--force]", say::about_stop, parse::stop),
         Turns.verb("queue", QUEUE, say::about_queue, |rest| Ok(parse::queue_command(rest)?.into())),
         Turns.verb("nosteer", "PROMPT", say::about_nosteer, |text| Ok(Command::Queue { text: parse::required(text)? }.into())).short("ns"),
         Turns.verb("steer", "PROMPT", say::about_steer, |text| Ok(Command::say(parse::required(text)?).into())).rare(),
@@ -116,6 +116,7 @@ pub static VERBS: &[Verb] = {
         Settings.verb("model", "[NAME]", say::about_model, |value| parse::set(Setting::Model, value)),
         Settings.verb("thinking", "[EFFORT]", say::about_thinking, |value| parse::set(Setting::Thinking, value)),
         Settings.verb("permissions", "[readonly | confirm | auto [--default]]", say::about_permissions, parse::permissions),
+        Settings.verb("quiet", "[on | off]", say::about_quiet, |rest| Ok(Command::Quiet { on: parse::on_or_off(rest)? }.into())).rare(),
 
         Files.verb("dir", "[PATH] [--page N]", say::about_dir, parse::dir).short("di"),
         Files.verb("file", "PATH", say::about_file, parse::file),
@@ -123,7 +124,7 @@ pub static VERBS: &[Verb] = {
 
         Groups.verb("newgroup", NEW, say::about_newgroup, |rest| Ok(Command::NewGroup(parse::new_task(rest)?).into())).short("ng"),
         Groups.verb("forkgroup", "[TITLE]", say::about_forkgroup, |title| Ok(Command::ForkGroup { title: parse::optional(title) }.into())).short("fg"),
-        Groups.verb("mute", "[on | off]", say::about_mute, parse::mute),
+        Groups.verb("mute", "[on | off]", say::about_mute, |rest| Ok(Command::Mute { on: parse::on_or_off(rest)? }.into())),
         Groups.verb("dismiss", "", say::about_dismiss, parse::dismiss),
 
         Server.verb("why", "", say::about_why, |_| Ok(Command::Why { message: None }.into())).rare(),

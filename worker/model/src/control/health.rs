@@ -9,6 +9,8 @@ use crate::{ChannelKind, Protocol};
 #[serde(rename_all = "camelCase")]
 pub struct Health {
     pub safe_mode: bool,
+    /// Whether no message can be acted on, as when the store fails or no owner is set.
+    pub blocked: bool,
     pub channels: Vec<ChannelHealth>,
     pub agents: Vec<AgentHealth>,
     pub running_turns: usize,

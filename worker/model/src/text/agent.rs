@@ -41,7 +41,6 @@ catalogue! {
     retrying(count, cause)
         "The agent is trying the model again (retry {count}): {cause}"
         "智能体正在重试模型请求（第 {count} 次）：{cause}";
-    compacted() "The conversation was compacted to fit the model's context." "会话已压缩，以适应模型的上下文长度。";
     cut_by_tokens() "The answer was cut short at the model's output limit." "回答达到模型的输出上限，已被截断。";
     cut_by_requests()
         "The agent stopped at its limit of model calls for one turn."

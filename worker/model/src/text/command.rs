@@ -22,6 +22,7 @@ catalogue! {
     about_model() "Choose the model" "选择模型";
     about_thinking() "Choose the reasoning effort" "选择思考强度";
     about_permissions() "Choose what the agent may do unasked" "选择 Agent 无需询问即可做的事";
+    about_quiet() "Show only a status line and the answer" "只显示一行状态和最终回答";
     about_dir() "Browse folders, and start work in one" "浏览目录，并在其中开始工作";
     about_file() "Send a file to the chat" "把文件发到聊天";
     about_newgroup() "Start a task in a new group" "在新群里新建任务";
@@ -67,6 +68,8 @@ catalogue! {
     not_for_agents() "An agent may not do this." "Agent 不能执行此操作。";
     not_for_agents_hint() "Ask the owner to do it." "请让所有者来执行。";
     not_your_task() "That task belongs to another conversation." "该任务属于另一个会话。";
+    stale_card() "This card is out of date. Send its command again." "这张卡片已过时，请重新发送对应的命令。";
+    which_approval(numbers) "Say which, by its number: {numbers}." "请用编号指明是哪一个：{numbers}。";
     unknown_card() "This card is not known here. If it has just arrived, try again." "无法识别这张卡片。如果它刚刚发出，请再试一次。";
     no_current_task() "This conversation has no task yet." "当前会话还没有任务。";
     no_current_task_hint() "Send a message or /new to start one, or pick one from /sessions." "发送消息或 /new 即可新建，也可以从 /sessions 中选择。";

@@ -1,6 +1,9 @@
 //! Faults in a profile's files.
 
 catalogue! {
+    now_empty(file) "{file} is now empty or missing." "{file} 现在是空的或已不存在。";
+    now_empty_hint() "If that is meant, put a comment line in it." "如果是有意为之，请在其中写一行注释。";
+    bad_pattern(key, pattern) "`{key}` has a pattern that cannot be read: {pattern}" "`{key}` 中有无法解析的模式：{pattern}";
     no_user_home() "Your home folder cannot be found." "找不到你的主目录。";
     name_a_profile() "Set AGENT_BOT_HOME or pass --profile." "请设置 AGENT_BOT_HOME，或使用 --profile。";
     bad_path(path, cause) "The path `{path}` cannot be used: {cause}" "无法使用路径 `{path}`：{cause}";

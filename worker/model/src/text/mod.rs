@@ -69,3 +69,13 @@ pub fn duration(length: jiff::SignedDuration) -> String {
         s => days(s / 86_400, s % 86_400 / 3600),
     }
 }
+
+/// A large number in about three digits.
+pub fn count(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        1_000..100_000 => format!("{:.1}K", number as f64 / 1e3),
+        100_000..1_000_000 => format!("{}K", number / 1_000),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}

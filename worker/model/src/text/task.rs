@@ -83,6 +83,10 @@ catalogue! {
     protected_asked() "Nothing was sent yet: the file is protected, and waits for the owner's click in the chat." "尚未发送：该文件受保护，需要所有者在聊天中点击确认。";
     sending_file(name) "Sending {name}." "正在发送 {name}。";
 
+    quiet_on() "Quiet: progress cards here show only a status line. /quiet off undoes this." "已开启安静模式：这里的进度卡片只显示一行状态。/quiet off 可以恢复。";
+    quiet_off() "Progress cards here show every step again." "这里的进度卡片将重新显示每个步骤。";
+    quiet_only_in_chats() "This works only in a chat." "这个命令只能在聊天中使用。";
+
     groups_need_a_chat() "Groups need a Feishu app with an owner." "建群需要已配置所有者的飞书应用。";
     only_in_groups() "This works only in a group." "这个命令只能在群里使用。";
     untitled() "New task" "新任务";
@@ -91,7 +95,7 @@ catalogue! {
     unmuted() "Unmuted." "已取消静音。";
     mention_only() "feishu.respondToAllGroupMessages is off, so every group still needs a mention." "feishu.respondToAllGroupMessages 已关闭，所有群仍然需要 @ 机器人。";
     dismiss_title() "Dissolve this group?" "要解散这个群吗？";
-    dismiss_warning() "Its messages are erased for everybody, and its current task is archived." "群消息会对所有人清除，当前任务会被归档。";
+    dismiss_warning() "Its messages are erased for everybody, and its tasks are archived." "群消息会对所有人清除，群里的任务会被归档。";
     dismiss_needs_yes() "Add --yes to do it." "确认请加上 --yes。";
     dissolve() "Dissolve" "解散";
     dissolved() "The group is dissolved." "群已解散。";

@@ -12,10 +12,14 @@ catalogue! {
     failed() "Failed" "失败";
     stop() "Stop" "停止";
     exit_code(code) "exit code {code}" "退出码 {code}";
-    earlier_steps(count) "Earlier steps: {count}" "更早的步骤：{count}";
+    earlier_steps(count) "‹ {count} earlier" "‹ 更早的 {count} 步";
+    later_steps(count) "{count} later ›" "之后的 {count} 步 ›";
+    steps_title(turn, first, last, total) "Turn {turn}: steps {first} to {last} of {total}" "轮次 {turn}：第 {first} 至 {last} 步，共 {total} 步";
+    tool_calls(count) "tool calls: {count}" "{count} 次工具调用";
     plan() "Plan" "计划";
     changed_files(count) "Changed files: {count}" "改动的文件：{count}";
-    context_used(percent) "context {percent}%" "上下文 {percent}%";
+    tokens(count) "{count} tokens" "{count} tokens";
+    context_used(count, percent) "{count} tokens, {percent}% of context" "{count} tokens，占上下文 {percent}%";
     reset() "Reset to here" "重置到这里";
     compacted() "The conversation is compacted." "对话已压缩。";
     no_answer() "The turn ended without a written answer." "本轮已结束，没有文字回答。";

@@ -1,7 +1,7 @@
 //! The `feishu`, `telegram` and `slack` sections.
 
 use agentbot_model::text::config as text;
-use agentbot_model::{Failure, nearest};
+use agentbot_model::{Failure, Layout, nearest};
 use secrecy::SecretString;
 
 use super::GroupNames;
@@ -23,6 +23,7 @@ pub struct FeishuConfig {
     pub base_url: String,
     pub owner_only: bool,
     pub all_group_messages: bool,
+    pub layout: Layout,
     pub group_names: GroupNames,
     /// Bypass every proxy, the system's too.
     pub direct: bool,
@@ -46,9 +47,9 @@ pub fn feishu(
     let all_group_messages = section.value("respondToAllGroupMessages", flag)?.unwrap_or(true);
     let direct = section.value("direct", flag)?.unwrap_or(false);
     let group_names = GroupNames::read(section.section("groupNameFormat")?)?;
-    // This key is checked but has no effect.
-    section
-        .value("thinkingCardLayout", |value, key| values::choice(value, key, &[("grouped", ()), ("timeline", ())]))?;
+    let layouts = [("grouped", Layout::Grouped), ("timeline", Layout::Timeline)];
+    let layout =
+        section.value("thinkingCardLayout", |value, key| values::choice(value, key, &layouts))?.unwrap_or_default();
     section.accept(&["transport", "useConsoleWhenMissingCredentials"]);
     section.finish();
 
@@ -70,6 +71,7 @@ pub fn feishu(
         base_url,
         owner_only,
         all_group_messages,
+        layout,
         group_names,
         direct,
         proxy: proxy.filter(|_| !direct).map(SecretString::from),

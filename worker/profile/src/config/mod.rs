@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use agentbot_model::text::{Language, config as text};
-use agentbot_model::{Failure, Secrets, nearest};
+use agentbot_model::{Failure, Secrets, is_protected, nearest};
+use glob::{MatchOptions, Pattern};
 
 pub use self::agents::AgentConfig;
 pub(crate) use self::agents::Program;
@@ -43,6 +44,7 @@ pub struct Config {
     pub log_path: PathBuf,
     pub language: Language,
     pub secrets: Secrets,
+    protected_files: Vec<Pattern>,
     pub warnings: Vec<String>,
     /// The environment over `.env`.
     pub(crate) variables: Environment,
@@ -50,6 +52,22 @@ pub struct Config {
 }
 
 impl Config {
+    /// Whether a file, with its links resolved, needs the owner's click to leave the computer.
+    pub fn protects(&self, profile: &Profile, path: &Path) -> bool {
+        let beside = |name| self.database.with_file_name(name);
+        let ours = [
+            profile.data(),
+            profile.config_file().to_owned(),
+            self.database.clone(),
+            beside("agentbot.db-wal"),
+            beside("agentbot-backups"),
+        ];
+        let ours: Vec<_> = ours.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        let options = MatchOptions { case_sensitive: false, require_literal_separator: true, ..MatchOptions::new() };
+        let listed = |path| self.protected_files.iter().any(|pattern| pattern.matches_path_with(path, options));
+        is_protected(path, &ours) || path.ancestors().any(listed)
+    }
+
     pub fn agent(&self, name: &str) -> Result<&AgentConfig, Failure> {
         self.agents.iter().find(|agent| agent.name == name).ok_or_else(|| {
             let names = self.agents.iter().map(|agent| agent.name.as_str());
@@ -125,6 +143,7 @@ fn interpret(mut root: Section, profile: &Profile, dotenv: &Environment) -> Resu
         log_path,
         language: root.value("language", values::language)?.unwrap_or_else(|| locale_language(&profile.env)),
         secrets: Secrets::new(secrets.map(str::to_owned)),
+        protected_files: protected_files(&mut root, profile)?,
         warnings: Vec::new(),
         agents,
         variables,
@@ -167,6 +186,16 @@ fn default_cwd(defaults: &mut Section, profile: &Profile) -> Result<Option<PathB
         field.warn(|| text::no_such_folder(&field.name));
     }
     Ok(folder)
+}
+
+/// A pattern that is not absolute matches at any depth.
+fn protected_files(root: &mut Section, profile: &Profile) -> Result<Vec<Pattern>, Failure> {
+    let Some(field) = root.field("protectedFiles") else { return Ok(Vec::new()) };
+    let patterns = field.list()?.into_iter().map(|typed| {
+        let whole = Path::new("**").join(profile.expand_home(&typed)).components().collect::<PathBuf>();
+        Pattern::new(&whole.to_string_lossy()).map_err(|_| field.fault(text::bad_pattern(&field.name, &typed)))
+    });
+    patterns.collect()
 }
 
 /// `sqlitePath` may name the Node.js agent-bot's database, so only its folder is used.

@@ -9,7 +9,7 @@ use agentbot_model::{Choices, Failure, Finding, ModelChoice, PermissionMode, Que
 use agentbot_store::{Caller, Got, Task, Want};
 
 use self::card::Card;
-use super::{Asker, archive, fork, new, show_with, status};
+use super::{Asker, archive, fork, goal, new, show_with, status};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::steps;
@@ -55,6 +55,9 @@ pub fn run(tx: &mut Tx, asker: &Asker, setting: Setting, value: Option<String>) 
         choose(tx, asker, &mut task, &mut offer, setting, &value)?;
         task.updated_at = tx.now;
         tx.store.save(&task)?;
+        if task.settings.permission_mode < before.permission_mode {
+            goal::begin_anew(tx, asker, task.clone())?;
+        }
         notes.extend(save_default(tx, asker, &task, setting, &before));
     }
     reply(tx, &task, setting, offer, notes)
@@ -62,6 +65,9 @@ pub fn run(tx: &mut Tx, asker: &Asker, setting: Setting, value: Option<String>) 
 
 pub fn auto_by_default(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let mut task = asker.task(tx)?;
+    if asker.is_click() && task.settings.permission_mode != PermissionMode::Auto {
+        return Err(Failure::user(agentbot_model::text::command::stale_card()).into());
+    }
     task.settings.permission_mode = PermissionMode::Auto;
     tx.store.save(&task)?;
     let agent = tx.setting.config.agent(&task.agent)?;
@@ -70,7 +76,7 @@ pub fn auto_by_default(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
 }
 
 fn agent(tx: &mut Tx, asker: &Asker, value: Option<String>) -> Result<Reply> {
-    let task = if asker.is_at_cli() { Some(asker.task(tx)?) } else { asker.task_if_any(tx)? };
+    let task = asker.task_if_any_in_chat(tx)?;
     let agents: Vec<_> = tx.setting.config.agents.iter().map(|agent| agent.name.clone()).collect();
     if let Some(value) = value {
         let chosen = pick(&value, &agents)?;
