@@ -71,6 +71,7 @@ fn print_facts(reply: &Reply) {
         Data::Task(facts) => output::json(facts),
         Data::Tasks(facts) => output::json(facts),
         Data::Accepted(facts) => output::json(facts),
+        Data::Stop(facts) => output::json(facts),
         Data::Traces(facts) => output::json(facts),
         Data::Branch(facts) => output::json(facts),
         Data::Sessions(facts) => output::json(facts),

@@ -1,7 +1,7 @@
 //! Archiving a task, here and in the agent's own list.
 
 use agentbot_model::control::{Data, Reply};
-use agentbot_model::text::task as say;
+use agentbot_model::text::{cli, task as say};
 use agentbot_model::{Block, Failure, Finding, Query, View};
 use agentbot_store::Task;
 
@@ -16,8 +16,12 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let trouble = archive(tx, asker, &mut task)?;
     let view = View::text(say::archived(task.id, task.title.as_deref().unwrap_or_default()))
         .extend(trouble.map(Block::Text))
-        .with(Block::Note(say::is_archived_hint(task.id)));
+        .with(Block::Note(way_back(asker, &task)));
     Ok(show_with(view, Data::Task(Box::new(status::info(&task, &[])))))
+}
+
+pub fn way_back(asker: &Asker, task: &Task) -> String {
+    if asker.is_at_cli() { cli::archived_hint(task.id) } else { say::is_archived_hint(task.id) }
 }
 
 /// Returns what kept the agent from archiving its own conversation, if anything did.

@@ -32,5 +32,6 @@ fn find(tx: &Tx, asker: &Asker, id: Option<AskId>, fits: impl Fn(&Ask) -> bool) 
         let task = asker.task(tx)?.id;
         return Ok(tx.store.open_asks()?.into_iter().find(|ask| ask.task == task && fits(ask)));
     };
-    Ok(tx.store.find(id)?.filter(fits))
+    let named = asker.named.as_deref().map(|name| asker.find(tx, name)).transpose()?;
+    Ok(tx.store.find(id)?.filter(|ask: &Ask| named.is_none_or(|task| task == ask.task) && fits(ask)))
 }

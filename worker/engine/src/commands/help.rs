@@ -3,7 +3,7 @@
 use agentbot_model::chat::{Family, VERBS};
 use agentbot_model::control::Reply;
 use agentbot_model::text::command as say;
-use agentbot_model::{Block, View, headline};
+use agentbot_model::{Block, ChannelKind, View, headline};
 
 use super::{Asker, new, show};
 use crate::db::Tx;
@@ -29,11 +29,10 @@ pub fn run(tx: &Tx, asker: &Asker) -> Result<Reply> {
 
     let panels = (0..).zip(sections).map(|(id, (title, commands))| {
         let names: Vec<_> = commands.iter().filter_map(|(usage, _)| usage.split(' ').next()).collect();
-        Block::Panel {
-            id,
-            title: format!("{title}: {}", headline(&names.join(" "), 110)),
-            blocks: vec![Block::Fields(commands)],
-        }
+        // A terminal draws panels open, so their titles need not tell what is in them.
+        let folded = asker.conversation.channel != ChannelKind::Terminal;
+        let title = if folded { format!("{title}: {}", headline(&names.join(" "), 110)) } else { title };
+        Block::Panel { id, title, blocks: vec![Block::Fields(commands)] }
     });
     Ok(show(View::titled(say::help_title()).with(Block::Text(say::help_intro())).extend(panels)))
 }

@@ -8,7 +8,7 @@ use agentbot_model::text::{command as common, task as say};
 use agentbot_model::{Failure, InboxId, Mark, headline};
 use agentbot_store::{Event, EventState, Prompt, PromptKind, Task, Turn};
 
-use super::{Asker, fork, new, receipt};
+use super::{Asker, archive, fork, new, receipt};
 use crate::db::Tx;
 use crate::delivery;
 use crate::error::Result;
@@ -85,7 +85,7 @@ pub fn submit(
     timing: Timing,
 ) -> Result<Reply> {
     if task.archived {
-        return Err(Failure::user(say::is_archived(task.id)).hint(say::is_archived_hint(task.id)).into());
+        return Err(Failure::user(say::is_archived(task.id)).hint(archive::way_back(asker, &task)).into());
     }
     let work = &task.work;
     if work.queue.len() + work.held.len() + work.run.as_ref().map_or(0, |run| run.steering.len()) >= LONGEST_QUEUE {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use agentbot_model::command::{Folder, NewTask, TaskFilter};
-use agentbot_model::control::{Data, Reply, Sessions};
+use agentbot_model::control::{Data, OtherSession, Reply, Sessions};
 use agentbot_model::text::{self, command as common, task as say};
 use agentbot_model::{Block, Button, ChannelKind, Command, Finding, Query, RemoteSession, TaskId, View, headline};
 use agentbot_store::{Ask, Task, Turn};
@@ -32,6 +32,10 @@ impl Row {
             Self::Ours(task) => (!task.projectless).then(|| task.cwd.clone()),
             Self::Other(_, session) => Some(session.cwd.clone()),
         }
+    }
+
+    fn age(&self, tx: &Tx) -> Option<String> {
+        self.updated_at().map(|time| text::ago(text::duration(tx.now.duration_since(time))))
     }
 
     fn updated_at(&self) -> Option<Timestamp> {
@@ -99,17 +103,27 @@ pub fn run(tx: &Tx, asker: &Asker, words: Vec<String>, page: usize) -> Result<Re
     let mut view =
         View::titled(common::family_tasks()).extend(projects.is_empty().then(|| Block::Text(common::no_tasks())));
     let mut data = Sessions { page: page.number, total_pages: page.total, tasks: Vec::new(), others: Vec::new() };
+    let in_chat = asker.conversation.channel != ChannelKind::Terminal;
+    let hint = if asker.is_at_cli() { text::cli::switch_hint() } else { text::console::switch_hint() };
+    let hint = (!in_chat && !projects.is_empty()).then_some(Block::Note(hint));
     for (project, rows) in projects {
         view = view.extend(heading(asker, project));
+        if in_chat {
+            for row in &rows {
+                let id = u32::try_from(view.blocks.len()).unwrap_or_default();
+                view = view.with(panel(tx, id, row, current, &asks)?);
+            }
+        } else {
+            view = view.with(table(tx, &rows, current, &asks));
+        }
         for row in rows {
-            let id = u32::try_from(view.blocks.len()).unwrap_or_default();
-            view = view.with(panel(tx, id, &row, current, &asks)?);
             match row {
                 Row::Ours(task) => data.tasks.push(status::info(&task, &asks)),
-                Row::Other(agent, session) => data.others.push((agent, session)),
+                Row::Other(agent_name, session) => data.others.push(OtherSession { agent_name, session }),
             }
         }
     }
+    let view = view.extend(hint);
     let footer = page.footer(|page| Command::Sessions { words: filter.words.clone(), page }.into());
     Ok(show_with(view.extend(others.notes.into_iter().map(Block::Note)).extend(footer), Data::Sessions(data)))
 }
@@ -129,8 +143,24 @@ pub fn start_buttons(wish: NewTask) -> Vec<Button> {
     ]
 }
 
+/// For a terminal, where a task is named by typing and nothing folds.
+fn table(tx: &Tx, rows: &[Row], current: Option<TaskId>, asks: &[Ask]) -> Block {
+    let cells = |row: &Row| {
+        let (name, state, agent, title) = match row {
+            Row::Ours(task) => {
+                let name = format!("{}{}", task.id, if current == Some(task.id) { " ◀" } else { "" });
+                (name, status::state(task, &status::info(task, asks)), &task.agent, &task.title)
+            }
+            Row::Other(agent, session) => (session.id.clone(), say::begun_elsewhere(), agent, &session.title),
+        };
+        let title = headline(&tx.setting.masked(title.as_deref().unwrap_or_default()), PROMPT_SHOWN);
+        vec![name, state, agent.clone(), row.age(tx).unwrap_or_default(), title]
+    };
+    let header = vec!["#".to_owned(), common::state(), common::agent(), common::updated(), common::title()];
+    Block::Table { header, rows: rows.iter().map(cells).collect() }
+}
+
 fn panel(tx: &Tx, id: u32, row: &Row, current: Option<TaskId>, asks: &[Ask]) -> Result<Block> {
-    let age = row.updated_at().map(|time| text::ago(text::duration(tx.now.duration_since(time))));
     let (title, prompt, facts, buttons) = match row {
         Row::Ours(task) => {
             let last = task.last_turn.map(|(turn, _)| tx.store.get::<Turn>(turn)).transpose()?;
@@ -160,7 +190,7 @@ fn panel(tx: &Tx, id: u32, row: &Row, current: Option<TaskId>, asks: &[Ask]) -> 
             (title, None, [agent.clone(), say::begun_elsewhere()], vec![Button::primary(say::switch(), switch)])
         }
     };
-    let facts = Block::Note(facts.into_iter().chain(age).collect::<Vec<_>>().join(" · "));
+    let facts = Block::Note(facts.into_iter().chain(row.age(tx)).collect::<Vec<_>>().join(" · "));
     Ok(Block::Panel {
         id,
         title,

@@ -1,9 +1,12 @@
 //! How a task and the server are.
 
+use agentbot_model::command::Continuation;
 use agentbot_model::control::{Data, LinkState, Reply, TaskInfo, TaskStatus, TurnStatus};
-use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, ChannelKind, Settings, Tone, View, abridge, file_size, headline};
-use agentbot_store::{Ask, Caller, Phase, Task};
+use agentbot_model::text::{self, command as say, turn};
+use agentbot_model::{
+    Block, Button, ChannelKind, Command, Decision, Settings, Tone, View, abridge, file_size, headline,
+};
+use agentbot_store::{Ask, Caller, Phase, Subject, Task};
 
 use super::{Asker, show, show_with, turns};
 use crate::db::Tx;
@@ -18,7 +21,7 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let mut reply = (View::text(say::no_current_task()).with(Block::Note(say::no_current_task_hint())), Data::None);
     if let Some(task) = task {
         let asks = tx.store.open_asks()?;
-        reply = (task_view(tx, &task, &asks)?, Data::Task(Box::new(info(&task, &asks))));
+        reply = (task_view(tx, asker, &task, &asks)?, Data::Task(Box::new(info(&task, &asks))));
     }
     let (mut view, data) = reply;
     if asker.caller == Caller::Owner && !asker.is_at_cli() {
@@ -27,7 +30,7 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     Ok(show_with(view, data))
 }
 
-fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
+fn task_view(tx: &Tx, asker: &Asker, task: &Task, asks: &[Ask]) -> Result<View> {
     let info = info(task, asks);
     let fields = (task.title.iter().map(|title| (say::title(), title.clone())))
         .chain([(say::state(), state(task, &info))])
@@ -40,8 +43,13 @@ fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
     let tone = if info.waiting_for_user { Tone::Warning } else { Tone::Neutral };
     let mut view = View::titled(say::task_heading(task.id)).tone(tone).with(Block::Fields(fields.collect()));
 
-    if let Some(ask) = asks.iter().find(|ask| ask.task == task.id) {
+    let ask = asks.iter().find(|ask| ask.task == task.id);
+    if let Some(ask) = ask {
         view = view.with(Block::Text(say::approval_waits(ask.id))).extend(ask.summary.clone());
+    }
+    // A chat has a card for this. A terminal may never have shown it.
+    if info.waiting_for_user && asker.conversation.channel == ChannelKind::Terminal {
+        view = view.extend(ways_on(task, ask));
     }
     if let Some((turn, TurnStatus::Completed)) = task.last_turn {
         let answer = abridge(&tx.setting.masked(&tx.store.transcript(turn)?.answer()), 2000);
@@ -49,6 +57,26 @@ fn task_view(tx: &Tx, task: &Task, asks: &[Ask]) -> Result<View> {
         view = view.extend((!answer.is_empty()).then_some(panel));
     }
     Ok(view)
+}
+
+/// How to answer a task that waits.
+fn ways_on(task: &Task, ask: Option<&Ask>) -> Vec<Block> {
+    let button = |label, command: Command| Button::plain(label, command.on(task.id));
+    let decide = |label, decision| button(label, Command::Decide { ask: ask.map(|ask| ask.id), decision });
+    let buttons = match (ask.map(|ask| &ask.subject), &task.work.run) {
+        (Some(Subject::Questions { questions, .. }), _) => {
+            let submit = button(turn::submit(), Command::Answer { ask: ask.map(|ask| ask.id), typed: None });
+            let skip = decide(turn::skip(), Decision::Deny);
+            return vec![Block::Form { questions: questions.clone(), submit }, Block::Buttons(vec![skip])];
+        }
+        (Some(_), _) => [decide(turn::allow(), Decision::Allow), decide(turn::deny(), Decision::Deny)],
+        (None, Some(run)) => [
+            button(turn::carry_on(), Command::Continue { turn: Some(run.turn), how: Continuation::Same }),
+            button(turn::stop(), Command::Stop { turn: Some(run.turn) }),
+        ],
+        (None, None) => [button(turn::resume(), Command::ResumeQueue), button(turn::clear(), Command::ClearQueue)],
+    };
+    vec![Block::Buttons(buttons.into())]
 }
 
 fn server(tx: &mut Tx) -> Result<Vec<Block>> {

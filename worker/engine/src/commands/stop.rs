@@ -1,30 +1,38 @@
 //! Stopping a turn.
 
-use agentbot_model::control::Reply;
+use agentbot_model::control::{Data, Reply, StopInfo};
 use agentbot_model::text::command as say;
 use agentbot_model::{Failure, TurnId, View};
 use agentbot_store::{KeeperState, Phase, Run, Task, Turn};
 
-use super::{Asker, receipt, show};
+use super::{Asker, receipt, show_with};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::processes;
 use crate::tasks::{self, Happening};
 
 pub fn gently(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let Some((mut task, _)) = running(tx, asker, turn)? else { return Ok(show(View::text(say::nothing_running()))) };
+    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(idle()) };
     tasks::apply(tx, &mut task, Happening::Stop)?;
-    Ok(receipt(say::stopping()))
+    Ok(stopping(run.turn))
 }
 
 pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(show(View::text(say::nothing_running()))) };
+    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(idle()) };
     match (run.phase, tx.store.get::<Turn>(run.turn)?.keeper) {
         // The owner has been shown which other turns this interrupts.
         (Phase::Stopping { escalate_at: None }, Some(keeper)) => processes::advance(tx, keeper, KeeperState::Ending)?,
         _ => tasks::apply(tx, &mut task, Happening::ForceStop)?,
     }
-    Ok(receipt(say::stopping()))
+    Ok(stopping(run.turn))
+}
+
+fn idle() -> Reply {
+    show_with(View::text(say::nothing_running()), Data::Stop(StopInfo { turn_id: None }))
+}
+
+fn stopping(turn: TurnId) -> Reply {
+    Reply { data: Data::Stop(StopInfo { turn_id: Some(turn.name()) }), ..receipt(say::stopping()) }
 }
 
 fn running(tx: &Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Option<(Task, Run)>> {

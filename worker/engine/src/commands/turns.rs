@@ -42,7 +42,7 @@ pub fn list(tx: &mut Tx, asker: &Asker, page: usize) -> Result<Reply> {
         false => view
             .with(Block::code("", lines.collect::<Vec<_>>().join("\n")))
             .extend((asker.conversation.channel != ChannelKind::Terminal).then(|| Block::Buttons(details.collect())))
-            .with(Block::Note(say::turns_legend()))
+            .with(Block::Note(if asker.is_at_cli() { text::cli::turns_legend(task.id) } else { say::turns_legend() }))
             .extend(page.footer(|page| Command::Turns { page }.on(task.id))),
     };
     let history = History {

@@ -16,6 +16,7 @@ pub enum Data {
     Task(Box<TaskInfo>),
     Tasks(Vec<TaskInfo>),
     Accepted(Accepted),
+    Stop(StopInfo),
     Traces(Vec<Trace>),
     Branch(Box<Branch>),
     Sessions(Sessions),
@@ -126,8 +127,23 @@ pub struct Sessions {
     pub page: usize,
     pub total_pages: usize,
     pub tasks: Vec<TaskInfo>,
-    /// Conversations that were begun elsewhere, each with its agent's name.
-    pub others: Vec<(String, RemoteSession)>,
+    pub others: Vec<OtherSession>,
+}
+
+/// A conversation that was begun elsewhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OtherSession {
+    pub agent_name: String,
+    #[serde(flatten)]
+    pub session: RemoteSession,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StopInfo {
+    /// The turn that was told to stop, if one was running.
+    pub turn_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -92,6 +92,9 @@ catalogue! {
     wait_needs_prompt() "--wait needs a prompt to wait for." "--wait 需要和提示词一起使用。";
     budget_needs_objective() "--budget goes with a new objective, or alone." "--budget 只能和新目标一起使用，或单独使用。";
     no_chat(task) "Task {task} belongs to a terminal, not to a chat." "任务 {task} 属于终端，不在任何聊天中。";
+    turns_legend(task) "The task goes on from ●. `agentbot task turn --task {task} N` shows a turn." "任务从 ● 继续。`agentbot task turn --task {task} N` 可查看某一轮。";
+    archived_hint(task) "`agentbot task switch --task {task} {task}` brings it back." "`agentbot task switch --task {task} {task}` 可以恢复它。";
+    switch_hint() "`agentbot task switch T TARGET` puts one of these in the place of task T." "`agentbot task switch T TARGET` 可用其中之一取代任务 T。";
     hint_task_list() "`agentbot task list` shows the tasks and their numbers." "`agentbot task list` 可以列出任务及其编号。";
     queued() "Queued behind the running turn." "已排队，将在当前一轮之后执行。";
     prompt_dropped() "The prompt was dropped before it ran." "提示词还没执行就被移除了。";

@@ -12,6 +12,16 @@ catalogue! {
     turn_ended_with_console() "The running turn was stopped with the console's server." "进行中的一轮已随控制台的服务一起停止。";
     how_to_stop() "Ctrl-C stops it" "Ctrl-C 停止";
     approval_keys() "y allow · a allow for this task · n deny" "y 允许 · a 本任务内都允许 · n 拒绝";
+    question_waits() "Type the answer · /deny skips the question" "请输入回答 · /deny 跳过提问";
+    waiting_for_reply() "Waiting for the reply…" "正在等待回复……";
+    switch_hint() "/switch and what is in the first column makes a task current." "输入 /switch 加上第一列的内容即可切换任务。";
+    about_exit() "Leave the console" "退出控制台";
+    choose_one() "Answer with a number." "请用序号回答。";
+    choose_or_write() "Answer with a number, or in your own words." "请用序号回答，或直接写出你的回答。";
+    choose_several() "Answer with one number, or several with commas between them." "请用序号回答；多选时用逗号分隔。";
+    answer_each() "Give all the answers at once, with | between them." "请一次给出所有回答，用 | 分隔。";
+    keep_out_of_history() "Begin with a space to keep the answer out of the history." "以空格开头，回答就不会记入输入历史。";
+    input_ended_at_question() "The input ended while a question was open, so the turn is stopped." "输入结束时还有未回答的提问，因此停止了这一轮。";
     history_search(term) "(search: {term}) " "（搜索：{term}）";
     input_ended_at_approval()
         "The input ended while an approval was open, so the turn is stopped. A line with y would have allowed it."
