@@ -3,6 +3,8 @@
 mod follow;
 mod help;
 mod logs;
+#[cfg(test)]
+mod reference;
 mod reply;
 mod server;
 mod shell;

@@ -17,6 +17,7 @@ use reedline::{
 };
 use tokio::sync::mpsc;
 
+use super::completion;
 use super::session::is_exit;
 use crate::render::Page;
 use crate::supervisor::os;
@@ -44,8 +45,9 @@ impl Editor {
     pub fn start(history_file: &Path) -> Self {
         let (screen, closing) = (Screen::default(), Arc::<AtomicBool>::default());
         let colours = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        let mut editor = Reedline::create()
+        let mut editor = completion::add_to(Reedline::create())
             .with_history(Box::new(history(history_file)))
+            .with_history_exclusion_prefix(Some(" ".into()))
             .with_highlighter(Box::new(Unhighlighted))
             .with_ansi_colors(colours)
             .use_bracketed_paste(true)

@@ -16,6 +16,8 @@ use crate::render::{Feed, Line, Page, Typing, style};
 use crate::{VERSION, output};
 
 const FRAME: Duration = Duration::from_millis(100);
+/// A reply that takes longer is announced.
+const SLOW: Duration = Duration::from_millis(500);
 
 struct Interactive<'a> {
     session: &'a mut Session,
@@ -61,7 +63,17 @@ impl Interactive<'_> {
     }
 
     async fn say(&mut self, line: &str) {
-        match self.session.say(line, &mut self.feed).await {
+        let slow = async {
+            tokio::time::sleep(SLOW).await;
+            self.editor.show_above_prompt(page().text(&text::waiting_for_reply(), style::DIM));
+            std::future::pending().await
+        };
+        let reply = tokio::select! {
+            reply = self.session.say(line, &mut self.feed) => reply,
+            never = slow => never,
+        };
+        self.redraw();
+        match reply {
             Ok(Reply { shown: Shown::View(view), .. }) => {
                 self.editor.print(page().view(&view, &Typing::Console).blank())
             }
@@ -108,7 +120,8 @@ impl Interactive<'_> {
         match self.session.activity {
             Activity::Working => page.live(self.session.turns.last().and_then(|&turn| self.feed.running(turn))),
             Activity::Approval(_) => page.text(&text::approval_keys(), style::WARNING),
-            Activity::Idle | Activity::Waiting | Activity::Question(_) => &mut page,
+            Activity::Question(_) => page.text(&text::question_waits(), style::WARNING),
+            Activity::Idle | Activity::Waiting => &mut page,
         };
         self.editor.show_above_prompt(&page);
     }

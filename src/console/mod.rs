@@ -1,5 +1,6 @@
 //! `agentbot console`: a conversation with the worker in a terminal, or through pipes.
 
+mod completion;
 mod editor;
 mod interactive;
 mod piped;

@@ -44,8 +44,13 @@ pub async fn run(session: &mut Session) -> Result<ExitCode, Failure> {
         }
         console.settle().await?;
     }
-    if matches!(console.session.activity, Activity::Approval(_)) {
-        output::warn(&text::input_ended_at_approval());
+    let unanswered = match console.session.activity {
+        Activity::Approval(_) => Some(text::input_ended_at_approval()),
+        Activity::Question(_) => Some(text::input_ended_at_question()),
+        Activity::Idle | Activity::Working | Activity::Waiting => None,
+    };
+    if let Some(warning) = unanswered {
+        output::warn(&warning);
         console.session.stop().await?;
         console.settle().await?;
     }

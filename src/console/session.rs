@@ -1,10 +1,12 @@
 //! The console's conversation, apart from how it is read and shown.
 
+use agentbot_model::chat::{self, Reading};
 use agentbot_model::control::{Activity, Body, Content, Data, Entry, Reply, Scope};
 use agentbot_model::text::console as text;
 use agentbot_model::{Command, Conversation, Decision, Failure, Invocation, Outcome, TaskId, TurnEvent, TurnId};
 
 use crate::client::{Client, PATIENCE, Update, Watch};
+use crate::patient;
 use crate::render::{Ended, Feed, Page, style};
 
 pub struct Session {
@@ -80,11 +82,14 @@ impl Session {
         self.everything.as_mut().map(Watch::refresh).is_some()
     }
 
-    /// Sends a typed line. While an approval is open, one letter answers it.
+    /// Sends a typed line. While an approval is open, one letter answers it; a question takes all but a command.
     pub async fn say(&self, line: &str, feed: &mut Feed) -> Result<Reply, Failure> {
         let reply = match (self.activity, decision(line)) {
             (Activity::Approval(ask), Some(decision)) => self.run(Command::Decide { ask: Some(ask), decision }).await?,
-            _ => self.client.call(Body::Say(line.to_owned()), PATIENCE).await?,
+            (Activity::Question(ask), _) if is_plain(line) => {
+                self.run(Command::Answer { ask: Some(ask), typed: Some(line.to_owned()) }).await?
+            }
+            _ => patient::call(&self.client, Body::Say(line.to_owned()), PATIENCE).await?,
         };
         if let Data::Accepted(accepted) = &reply.data
             && !accepted.queued
@@ -129,6 +134,10 @@ impl Session {
             self.turns.push(turn);
         }
     }
+}
+
+fn is_plain(line: &str) -> bool {
+    chat::read(line, &|_| false) == Ok(Reading::Command(Command::say(line).into()))
 }
 
 fn decision(line: &str) -> Option<Decision> {

@@ -126,7 +126,10 @@ mod tests {
 
     #[test]
     fn endless_nesting_is_shown_as_source() {
-        let source = ">".repeat(5000);
-        check(80, &source, &format!("{source}\n"));
+        let emphasis = format!("{}b{}", "*a **a ".repeat(20_000), " a** a*".repeat(20_000));
+        let images = format!("{}b{}", "![".repeat(20_000), "](u)".repeat(20_000));
+        for source in [">".repeat(50_000), "- ".repeat(5000) + "b", emphasis, images] {
+            check(usize::MAX, &source, &format!("{source}\n"));
+        }
     }
 }

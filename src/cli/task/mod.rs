@@ -5,6 +5,8 @@ mod groups;
 mod settings;
 mod target;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::process::ExitCode;
