@@ -256,3 +256,13 @@ fn a_shell_command_is_shown_answered_and_cancelled() {
     terminal.press(CTRL_C);
     terminal.wait_for("Cancelled");
 }
+
+#[test]
+fn tab_completes_the_name_of_a_command() {
+    let bot = setup().build();
+    let terminal = Terminal::open(&bot, &["console"]);
+    terminal.press("/perm\t");
+    terminal.wait_for("› /permissions");
+    terminal.press("\x15/fo\t");
+    terminal.wait_for("Branch the task into a new group");
+}

@@ -5,6 +5,7 @@
 mod access;
 mod agent_crash;
 mod chaos;
+mod cli;
 mod commands;
 mod connection;
 mod console;

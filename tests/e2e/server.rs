@@ -337,7 +337,7 @@ fn arguments_are_read_as_people_mean_them() {
     assert_eq!(bot.run(&["task", "prompt", "2", "hi", "--json"]).ok().json()["task"], 2);
     assert_eq!(bot.json(&["task", "status", "--task", "2"])["title"], "hi");
 
-    assert_fails(&bot.run(&["task", "prompt", "hi"]), 2, "Give a task and a prompt");
+    assert_fails(&bot.run(&["task", "prompt", "hi"]), 2, "“hi” was read as the task");
     for (args, code, kind) in [(["task", "status", "99"], 1, "user"), (["task", "list", "--nope"], 2, "usage")] {
         let run = bot.run(&[&args[..], &["--json"]].concat());
         assert_eq!((run.code, &run.json()["error"]["kind"]), (code, &json!(kind)));
