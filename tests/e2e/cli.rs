@@ -130,7 +130,9 @@ fn a_slow_agent_is_waited_for_and_a_frozen_worker_is_not() {
 
 #[test]
 fn a_waiting_task_shows_commands_that_work_in_its_own_profile() {
-    let bot = setup().in_project().env("AGENT_BOT_HOME", "/nonexistent").build();
+    let setup = setup().in_project();
+    let other_profile = setup.home().join("other").display().to_string();
+    let bot = setup.env("AGENT_BOT_HOME", &other_profile).build();
     let here = |line: &str| format!("--profile {} {line}", bot.profile().display());
     for line in ["server start", "task new one", "task new two", "task prompt 1 run touch made"] {
         text(&bot, &here(line));
@@ -168,10 +170,13 @@ fn tasks_and_their_history_give_their_facts() {
 
     let fork = task(&bot, "fork 1 a branch", "sourceLocalSessionId task sourceTurnId");
     assert_has(&fork["task"], TASK);
-    assert_eq!(json!([fork["sourceLocalSessionId"], fork["sourceTurnId"], fork["task"]["title"]]), json!([id, "t2", "a branch"]));
+    assert_eq!(
+        json!([fork["sourceLocalSessionId"], fork["sourceTurnId"], fork["task"]["title"]]),
+        json!([id, "t2", "a branch"])
+    );
     assert_eq!(task(&bot, "switch 2 --previous", TASK)["number"], 1);
     assert_eq!(task(&bot, "switch 1 2", TASK)["number"], 2);
-    text(&bot, &shown(&text(&bot, "task turn 1 t1"), "Reset"));
+    text(&bot, &shown(&text(&bot, "task turn 1 t1"), "Reset to here"));
     task(&bot, "reset 1 t2", TASK);
     task(&bot, "compact 1", "task queued");
     text(&bot, "task watch 1");
@@ -188,7 +193,7 @@ fn tasks_and_their_history_give_their_facts() {
 fn settings_and_goals_give_their_facts() {
     let (bot, model) = codex();
     task(&bot, "new", TASK);
-    assert_eq!(task(&bot, "agent 1", ""), json!({"current": "codex", "agents": ["codex"]}));
+    assert_eq!(task(&bot, "agent 1", ""), json!({"current": "codex", "agents": ["codex", "demo"]}));
     for verb in ["provider", "model", "thinking", "permissions"] {
         assert_has(&task(&bot, &format!("{verb} 1"), SETTINGS)["session"], TASK);
     }
@@ -294,7 +299,10 @@ fn an_agent_names_its_own_task_and_is_told_when_nothing_was_done() {
     text(&bot, "task prompt 1 tidy --wait");
     let read = |name| serde_json::from_slice::<Value>(&fs::read(bot.project().join(name)).unwrap()).unwrap();
     assert_has(&read("current.json"), TASK);
-    assert_eq!(json!([read("current.json")["title"], task(&bot, "status 2", "")["title"]]), json!(["2 bugs left", "two"]));
+    assert_eq!(
+        json!([read("current.json")["title"], task(&bot, "status 2", "")["title"]]),
+        json!(["2 bugs left", "two"])
+    );
     assert!(read("asked.json")["error"]["message"].as_str().unwrap().starts_with("Nothing was done yet"));
     assert_eq!(read("code"), 1);
 }
@@ -312,4 +320,20 @@ fn the_console_takes_a_typed_line_as_the_answer_to_a_question() {
     model.on("again", [question()]);
     assert!(bot.pipe(&["console"], "again\n").ok().stderr.contains("The input ended while a question was open"));
     assert_eq!(task(&bot, "status 1", TASK)["lastTurnStatus"], "interrupted");
+}
+
+#[test]
+#[ignore = "needs the tools that tests/run installs"]
+fn views_at_a_terminal_show_only_what_can_be_typed_there() {
+    let (bot, _model) = codex();
+    let script = "first\nsecond\n/fork\n/sessions\n/turns\n/turn 2\n/dir\n/model\n/thinking\n/permissions auto\n/agent\n/goal\n/release\n/help\n";
+    let console = bot.pipe(&["console"], script).ok().stdout;
+    println!("{console}");
+    assert!(console.contains("\n/reset t1  Reset to here\n") && console.contains("\n/permissions auto --default"));
+    assert!(!console.contains("\n/provider") && !console.contains("agentbot task"), "{console}");
+    for line in ["list --external", "turns 1", "model 1", "permissions 1", "agent 1", "dir 1", "status 1"] {
+        let shell = text(&bot, &format!("task {line}"));
+        println!("{shell}");
+        assert!(!shell.lines().any(|line| line.starts_with('/') && !line.starts_with("/tmp")), "{shell}");
+    }
 }
