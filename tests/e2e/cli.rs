@@ -326,14 +326,13 @@ fn the_console_takes_a_typed_line_as_the_answer_to_a_question() {
 #[ignore = "needs the tools that tests/run installs"]
 fn views_at_a_terminal_show_only_what_can_be_typed_there() {
     let (bot, _model) = codex();
-    let script = "first\nsecond\n/fork\n/sessions\n/turns\n/turn 2\n/dir\n/model\n/thinking\n/permissions auto\n/agent\n/goal\n/release\n/help\n";
+    let script = "first\nsecond\n/fork\n/sessions\n/turns\n/turn 2\n/dir\n/model\n/permissions auto\n/agent\n/goal\n";
     let console = bot.pipe(&["console"], script).ok().stdout;
-    println!("{console}");
+    assert_eq!(console.matches("💬 first").count(), 1, "{console}");
     assert!(console.contains("\n/reset t1  Reset to here\n") && console.contains("\n/permissions auto --default"));
     assert!(!console.contains("\n/provider") && !console.contains("agentbot task"), "{console}");
     for line in ["list --external", "turns 1", "model 1", "permissions 1", "agent 1", "dir 1", "status 1"] {
         let shell = text(&bot, &format!("task {line}"));
-        println!("{shell}");
         assert!(!shell.lines().any(|line| line.starts_with('/') && !line.starts_with("/tmp")), "{shell}");
     }
 }

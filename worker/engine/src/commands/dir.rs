@@ -31,7 +31,7 @@ pub fn run(tx: &Tx, asker: &Asker, path: Option<String>, page: usize) -> Result<
     let view = View::titled(common::folder()).with(Block::Text(listing.directory.display().to_string()));
     let view = view.extend(listing.entries.is_empty().then(|| Block::Note(say::folder_is_empty())));
     let view = if asker.conversation.channel == ChannelKind::Terminal {
-        view.with(table(&listing))
+        view.extend((!listing.entries.is_empty()).then(|| table(&listing)))
     } else {
         view.extend(buttons(&listing))
     };

@@ -33,21 +33,27 @@ pub fn caption(task: &Task) -> String {
 
 /// The latest steps of a turn, for a view other than its card.
 pub fn activity(setting: &Setting, turn: &Turn, transcript: &Transcript) -> Vec<Block> {
-    Progress { transcript, turn, caption: "", setting }.body(WINDOWS[2])
+    Progress { transcript, turn, caption: "", setting }.body(1, WINDOWS[2])
 }
 
 impl Progress<'_> {
     /// With as many of the latest steps as fit, or else with none.
     pub fn draw(&self, elapsed: SignedDuration, fits: &dyn Fn(&View) -> bool) -> View {
-        let mut views = WINDOWS.into_iter().map(|most| self.frame(elapsed, self.body(most)));
+        // The card is a reply to its prompt, unless that came from elsewhere.
+        let first = usize::from(self.turn.address.reply_to.is_some());
+        let mut views = WINDOWS.into_iter().map(|most| self.frame(elapsed, self.body(first, most)));
         views.find(|view| fits(view)).unwrap_or_else(|| self.frame(elapsed, []))
     }
 
-    fn body(&self, most: usize) -> Vec<Block> {
+    /// `first` is 1 to leave out the prompt that began the turn.
+    fn body(&self, first: usize, most: usize) -> Vec<Block> {
         let completed = self.transcript.outcome == Some(Outcome::Completed);
         let answer = if completed { self.transcript.answer_steps() } else { Vec::new() };
-        let steps: Vec<_> =
-            self.transcript.steps.iter().enumerate().filter(|(at, step)| self.shows(*at, step, &answer)).collect();
+        let shows = |(at, step): &(usize, &Step)| match step {
+            Step::Prompt(_) => *at >= first,
+            step => self.shows(*at, step, &answer),
+        };
+        let steps: Vec<_> = self.transcript.steps.iter().enumerate().filter(shows).collect();
         let (earlier, latest) = steps.split_at(steps.len().saturating_sub(most));
         let earlier = (!earlier.is_empty()).then(|| Block::Note(say::earlier_steps(earlier.len())));
         let latest = latest.iter().map(|(at, step)| self.step(*at, step));
@@ -83,13 +89,11 @@ impl Progress<'_> {
 
     fn shows(&self, at: usize, step: &Step, answer: &[usize]) -> bool {
         match step {
-            // The card is a reply to its prompt, unless that came from elsewhere.
-            Step::Prompt(_) => at > 0 || self.turn.address.reply_to.is_none(),
             Step::Message { role: Some(Role::Answer), .. } => {
                 self.transcript.outcome.as_ref().is_some_and(|outcome| *outcome != Outcome::Completed)
             }
             Step::Message { text, .. } | Step::Reasoning(text) => !text.trim().is_empty() && !answer.contains(&at),
-            Step::Tool(_) | Step::Notice(_) => true,
+            Step::Prompt(_) | Step::Tool(_) | Step::Notice(_) => true,
         }
     }
 
