@@ -160,11 +160,7 @@ fn a_sandbox_with_a_network_does_not_let_one_task_pass_for_another() {
     let scene = Scene::with(RealAgent::Codex, |setup, _| {
         let file = setup.home().join(".codex/config.toml");
         let config = fs::read_to_string(&file).unwrap();
-        fs::write(
-            file,
-            config.replace("[sandbox_workspace_write]", "[sandbox_workspace_write]\nnetwork_access = true"),
-        )
-        .unwrap();
+        fs::write(file, format!("sandbox_workspace_write.network_access = true\n{config}")).unwrap();
         setup
     });
     let results = agent_runs(&scene, "pass", &["env -u AGENT_BOT_SPOOL agentbot task permissions auto"]);

@@ -1,7 +1,7 @@
 //! Archiving a task, here and in the agent's own list.
 
 use agentbot_model::control::{Data, Reply};
-use agentbot_model::text::task as say;
+use agentbot_model::text::{cli, task as say};
 use agentbot_model::{Block, Failure, Finding, Query, View};
 use agentbot_store::Task;
 
@@ -16,8 +16,12 @@ pub fn run(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
     let trouble = archive(tx, asker, &mut task)?;
     let view = View::text(say::archived(task.id, task.title.as_deref().unwrap_or_default()))
         .extend(trouble.map(Block::Text))
-        .with(Block::Note(say::is_archived_hint(task.id)));
+        .with(Block::Note(way_back(asker, &task)));
     Ok(show_with(view, Data::Task(Box::new(status::info(&task, &[])))))
+}
+
+fn way_back(asker: &Asker, task: &Task) -> String {
+    if asker.is_at_cli() { cli::archived_hint(task.id) } else { say::is_archived_hint(task.id) }
 }
 
 /// Returns what kept the agent from archiving its own conversation, if anything did.
@@ -43,12 +47,8 @@ pub fn must_have_been_idle(tx: &Tx, asker: &Asker, task: &Task) -> Result<()> {
     if steps::done(tx, asker)?.is_empty() { Ok(must_be_idle(task)?) } else { Ok(()) }
 }
 
-pub fn must_not_be_archived(task: &Task) -> std::result::Result<(), Failure> {
-    if task.archived {
-        Err(Failure::user(say::is_archived(task.id)).hint(say::is_archived_hint(task.id)))
-    } else {
-        Ok(())
-    }
+pub fn must_not_be_archived(asker: &Asker, task: &Task) -> std::result::Result<(), Failure> {
+    if task.archived { Err(Failure::user(say::is_archived(task.id)).hint(way_back(asker, task))) } else { Ok(()) }
 }
 
 pub fn tell_agent(tx: &Tx, asker: &Asker, task: &Task, archived: bool) -> Result<Finding> {

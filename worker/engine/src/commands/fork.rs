@@ -61,7 +61,7 @@ pub fn reset(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
     }
     // Whoever resets in a chat means to go on there.
     if asker.is_at_cli() {
-        archive::must_not_be_archived(&task)?;
+        archive::must_not_be_archived(asker, &task)?;
     } else {
         switch::make_current(tx, asker, &mut task, &asker.conversation)?;
     }

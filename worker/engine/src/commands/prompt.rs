@@ -84,7 +84,7 @@ pub fn submit(
     kind: PromptKind,
     timing: Timing,
 ) -> Result<Reply> {
-    archive::must_not_be_archived(&task)?;
+    archive::must_not_be_archived(asker, &task)?;
     let work = &task.work;
     if work.queue.len() + work.held.len() + work.run.as_ref().map_or(0, |run| run.steering.len()) >= LONGEST_QUEUE {
         return Err(Failure::user(say::queue_full(LONGEST_QUEUE)).into());

@@ -1,11 +1,11 @@
 //! Stopping a turn.
 
-use agentbot_model::control::Reply;
+use agentbot_model::control::{Data, Reply, StopInfo};
 use agentbot_model::text::command as say;
 use agentbot_model::{Failure, TurnId, View};
 use agentbot_store::{KeeperState, Phase, Run, Task, Turn};
 
-use super::{Asker, receipt, show};
+use super::{Asker, receipt, show_with};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::tasks::{self, Happening};
@@ -13,19 +13,16 @@ use crate::{intake, processes};
 
 pub fn gently(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
     let overtaken = if turn.is_none() && asker.named.is_none() { intake::discard_overtaken(tx, asker)? } else { 0 };
-    match running(tx, asker, turn)? {
-        Some((mut task, _)) => {
-            tasks::apply(tx, &mut task, Happening::Stop)?;
-            tasks::void_commands(tx, task.id)?;
-        }
-        None if overtaken == 0 => return Ok(show(View::text(say::nothing_running()))),
-        None => {}
-    }
-    Ok(receipt(say::stopping()))
+    let Some((mut task, run)) = running(tx, asker, turn)? else {
+        return Ok(if overtaken > 0 { receipt(say::stopping()) } else { idle() });
+    };
+    tasks::apply(tx, &mut task, Happening::Stop)?;
+    tasks::void_commands(tx, task.id)?;
+    Ok(stopping(run.turn))
 }
 
 pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(show(View::text(say::nothing_running()))) };
+    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(idle()) };
     match (run.phase, tx.store.get::<Turn>(run.turn)?.keeper) {
         // The owner has been shown which other turns this interrupts.
         (Phase::Stopping { escalate_at: None }, Some(keeper)) => {
@@ -34,7 +31,15 @@ pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Repl
         }
         _ => tasks::apply(tx, &mut task, Happening::ForceStop)?,
     }
-    Ok(receipt(say::stopping()))
+    Ok(stopping(run.turn))
+}
+
+fn idle() -> Reply {
+    show_with(View::text(say::nothing_running()), Data::Stop(StopInfo { turn_id: None }))
+}
+
+fn stopping(turn: TurnId) -> Reply {
+    Reply { data: Data::Stop(StopInfo { turn_id: Some(turn.name()) }), ..receipt(say::stopping()) }
 }
 
 fn running(tx: &Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Option<(Task, Run)>> {

@@ -13,7 +13,7 @@ use crate::tasks::{self, Happening};
 
 pub fn run(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>, how: Continuation) -> Result<Reply> {
     let mut task = asker.task_of_turn(tx, turn)?;
-    archive::must_not_be_archived(&task)?;
+    archive::must_not_be_archived(asker, &task)?;
     let Work { run, failed, .. } = &task.work;
     let waiting = run.as_ref().filter(|run| run.phase == Phase::CutOff).or(failed.as_ref());
     if waiting.is_none_or(|run| turn.is_some_and(|turn| turn != run.turn)) {

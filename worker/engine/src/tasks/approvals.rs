@@ -6,7 +6,7 @@ use agentbot_agents::{Order, RequestId};
 use agentbot_model::text::{command, turn as say};
 use agentbot_model::{
     AskId, Block, Button, ChannelKind, Command, Conversation, Decision, Failure, FileChangeKind, Invocation,
-    PermissionMode, TaskId, Tool, ToolKind, Transcript, TurnEvent, View,
+    PermissionMode, TaskId, Tool, ToolKind, Transcript, TurnEvent, View, chat,
 };
 use agentbot_store::{Ask, Caller, Grant, Input, Phase, Subject, Task, Turn, Verdict};
 
@@ -44,14 +44,23 @@ pub fn ask_command(tx: &mut Tx, task: TaskId, invocation: Invocation, cwd: PathB
 
 /// Every field of the command and the folder that its paths start from, so that nothing is allowed unseen.
 fn spell_out(invocation: &Invocation, cwd: &Path) -> Result<Vec<Block>> {
-    let fields = serde_json::to_value(invocation)
-        .and_then(serde_json::from_value::<serde_json::Map<_, _>>)
-        .map_err(Error::bug)?;
-    let lines = fields.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| match value.as_str() {
-        Some(text) => format!("{name}: {text}"),
-        None => format!("{name}: {value}"),
-    });
-    Ok(vec![Block::code("", lines.chain([format!("from: {}", cwd.display())]).collect::<Vec<_>>().join("\n"))])
+    let command = match (&invocation.command, chat::typed_form(invocation)) {
+        (Command::Set { .. }, Some(typed)) => typed,
+        (command, _) => {
+            let fields = serde_json::to_value(command).and_then(serde_json::from_value::<serde_json::Map<_, _>>);
+            let lines = fields.map_err(Error::bug)?.into_iter().filter(|(_, value)| !value.is_null()).map(
+                |(name, value)| match (name.as_str(), value.as_str()) {
+                    ("do", Some(verb)) => verb.replace('_', " "),
+                    (_, Some(text)) => format!("{name}: {text}"),
+                    (_, None) => format!("{name}: {value}"),
+                },
+            );
+            lines.collect::<Vec<_>>().join("\n")
+        }
+    };
+    let task = invocation.task.clone().map(|task| (say::ask_on_task(), task));
+    let fields = task.into_iter().chain([(say::ask_from(), cwd.display().to_string())]);
+    Ok(vec![Block::code("", command), Block::Fields(fields.collect())])
 }
 
 /// Answers an agent's request by the task's mode and grants, or else puts it to the owner.

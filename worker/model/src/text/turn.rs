@@ -32,6 +32,8 @@ catalogue! {
     ask_prompt() "Run this prompt?" "要执行这条提示词吗？";
     ask_prompt_why() "It comes from a collaborator or an agent with narrower rights than this task has." "它来自权限比这个任务更低的协作者或 Agent。";
     ask_command() "The agent asks agentbot to do this" "Agent 请求 agentbot 执行以下操作";
+    ask_on_task() "On task" "目标任务";
+    ask_from() "Asked from" "发起目录";
     ask_command_why() "It runs outside the agent's sandbox, with your rights." "它会在 Agent 的沙箱之外、以你的权限执行。";
     question_title() "The agent has a question" "Agent 有问题要问你";
     question_typed() "Or type /answer and an option's number, or your own words." "也可以输入 /answer 加上选项序号或你的回答。";

@@ -74,6 +74,13 @@ fn the_server_falls_back_on_the_last_good_files() {
     }
     let (config, broken) = user.config("").dotenv(SECRET).profile().load_for_server().unwrap();
     assert!(config.feishu.is_some() && user.shorten(broken.unwrap()).starts_with(".env:1: "));
+
+    let (config, broken) = user.config(" \n").dotenv(CREDENTIALS).profile().load_for_server().unwrap();
+    assert_eq!(
+        (config.log_level, user.shorten(broken.unwrap().message)),
+        (LogLevel::Warn, "config.yaml is now empty or missing.".into())
+    );
+    assert_eq!(user.config("# The defaults will do.").profile().load_for_server().unwrap().1, None);
 }
 
 #[test]

@@ -75,9 +75,9 @@ impl Progress<'_> {
         fullest(available, |count| with(count.max(available.min(1))), fits).unwrap_or_else(|| with(available.min(1)))
     }
 
-    /// The latest steps, for a view other than the card.
+    /// The latest steps, for a view that shows the prompt itself.
     pub fn activity(&self, most: usize) -> Vec<Block> {
-        let steps = self.steps(Detail::Brief);
+        let steps = Steps::of(self.transcript, false, self.style.layout, Detail::Brief, self.secrets);
         let from = steps.len().saturating_sub(most);
         let earlier = self.earlier(&steps, from).map(|button| Block::Buttons(vec![button]));
         earlier
