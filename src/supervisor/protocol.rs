@@ -1,7 +1,6 @@
 //! What the supervisor says with the CLI, and with its worker.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use agentbot_model::Failure;
 use agentbot_model::command::Restart;

@@ -44,7 +44,7 @@ pub struct Config {
     pub log_path: PathBuf,
     pub language: Language,
     pub secrets: Secrets,
-    protected_files: Vec<Pattern>,
+    pub(crate) protected_files: Vec<Pattern>,
     pub warnings: Vec<String>,
     /// The environment over `.env`.
     pub(crate) variables: Environment,
