@@ -19,7 +19,7 @@ pub async fn read(client: &Client, cursor: ShellCursor) -> Result<ShellOutput, F
 
 /// The text, after a line for what was skipped.
 pub fn text(output: &ShellOutput) -> String {
-    (output.skipped > 0).then(|| output_gap(output.skipped)).unwrap_or_default() + &output.text
+    if output.skipped > 0 { output_gap(output.skipped) + &output.text } else { output.text.clone() }
 }
 
 pub async fn cancel(client: &Client, shell: ShellId) -> Result<(), Failure> {

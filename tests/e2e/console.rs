@@ -255,6 +255,10 @@ fn a_shell_command_is_shown_answered_and_cancelled() {
     terminal.enter("/bash --input you", "Name? you\nhello you");
     terminal.press(CTRL_C);
     terminal.wait_for("Cancelled");
+
+    terminal.enter("! yes | tr y F", "F\nF\nF\n");
+    terminal.press(CTRL_C);
+    terminal.wait_for("F\nCancelled");
 }
 
 #[test]

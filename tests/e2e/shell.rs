@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use agentbot_testkit::feishu::{APP_SECRET, Message, STRANGER};
+use agentbot_testkit::feishu::{APP_SECRET, Fault, Kind, Message, STRANGER};
 use agentbot_testkit::scripted::Wire;
 use agentbot_testkit::{Bot, Scripted, Signal, wait_for, wait_until};
 use serde_json::json;
@@ -259,6 +259,17 @@ fn a_command_outlasts_a_restart_but_is_never_run_again_after_a_reboot() {
         card.wait_text("Cancelled");
     }
     assert_eq!(scene.bot.processes(), []);
+}
+
+#[test]
+fn the_end_is_told_even_where_no_card_can_be_updated() {
+    let scene = Scene::scripted(Wire::Acp);
+    scene.feishu.inject(Fault::code(Kind::Send, 400, 230099, "no such card").containing("interactive").always());
+    let running = scene.bang(GATED, "Running");
+    assert!(running.text().contains("/bash --cancel 1"), "{}", running.text());
+    release(&scene.bot);
+    assert!(scene.chat.wait_text("Exit code 0").text().contains("before\nafter"));
+    assert_eq!(scene.chat.sent().len(), 2);
 }
 
 #[test]
