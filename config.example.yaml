@@ -21,6 +21,8 @@ feishu:
     project: "[{agent}] [{project}] {taskname}"
     projectless: "[{agent}] {taskname}"
     dateFormat: MM-dd
+  # Near this many API calls in a month, reactions and progress cards stop. Answers never do.
+  # monthlyCallBudget: 10000
   # true connects without any proxy.
   direct: false
 

@@ -152,7 +152,8 @@ pub fn describe(link: &ChannelHealth) -> String {
 
 fn link_line(link: &ChannelHealth) -> String {
     let when = |at: Option<Timestamp>| at.map_or_else(text::never, ago);
-    format!("{}\n{}", describe(link), text::link_traffic(when(link.last_frame_at), when(link.last_event_at)))
+    let traffic = text::link_traffic(when(link.last_frame_at), when(link.last_event_at));
+    [describe(link), traffic, link.describe_calls()].join("\n")
 }
 
 fn agent_line(agent: &AgentHealth) -> String {

@@ -16,6 +16,7 @@ mod lockout;
 mod lost_context;
 mod main_job;
 mod orphans;
+mod outputs;
 mod progress;
 mod proxies;
 mod restart;

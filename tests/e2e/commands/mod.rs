@@ -46,6 +46,7 @@ impl Scene {
             |word: &str| word.trim_end().strip_suffix(['s', 'm']).is_some_and(|count| count.parse::<u32>().is_ok());
         let lines = text.lines().map(|line| match line.split_once("On disk") {
             Some(_) => "On disk: SIZE".to_owned(),
+            None if line.contains("API calls") => format!("{}COUNT", line.trim_end_matches(char::is_numeric)),
             None => {
                 let mut words: Vec<_> =
                     line.split(' ').map(|word| if is_measure(word) { "TIME" } else { word }).collect();

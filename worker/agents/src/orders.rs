@@ -94,6 +94,11 @@ pub enum Report {
         intro: Option<String>,
         questions: Vec<Question>,
     },
+    /// The agent has generated an image, and gives it in base64, as a file that it saved, or both.
+    Drew {
+        base64: Option<String>,
+        saved: Option<PathBuf>,
+    },
     /// Where the conversation can later be forked so as to end with this turn. The last one counts.
     Marked(String),
     Goal(Option<Goal>),

@@ -8,6 +8,8 @@ pub use agentbot_model::{Address, Addressee, Click, Form, Mark, Message};
 use agentbot_model::{ChannelKind, Conversation, MessageId, View};
 use async_trait::async_trait;
 use jiff::Timestamp;
+use jiff::tz::Offset;
+use tokio::sync::watch;
 
 #[async_trait]
 pub trait Channel: Send + Sync {
@@ -17,6 +19,9 @@ pub trait Channel: Send + Sync {
     fn account(&self) -> String;
 
     fn limits(&self) -> Limits;
+
+    /// How many of its calls so far count against a monthly quota.
+    fn metered_calls(&self) -> watch::Receiver<u64>;
 
     /// Where to write to a user in private.
     fn private_chat(&self, user: &str) -> Conversation;
@@ -33,6 +38,8 @@ pub trait Channel: Send + Sync {
     async fn update(&self, message: &MessageId, key: &str, view: &View) -> Result<(), SendError>;
 
     async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError>;
+
+    async fn send_image(&self, to: &Address, key: &str, bytes: &[u8]) -> Result<MessageId, SendError>;
 
     /// Makes a private group that the bot owns, once for each key. `avatar` is a PNG.
     async fn create_group(&self, key: &str, name: &str, avatar: &[u8], member: &str)
@@ -109,6 +116,8 @@ pub struct Limits {
     pub key_lifetime: Duration,
     /// In bytes.
     pub largest_file: u64,
+    /// The time zone in which the quota's months begin.
+    pub quota_zone: Offset,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -15,4 +15,5 @@ mod watchdog;
 mod websocket;
 
 pub use channel::*;
+pub use markdown::embedded_images;
 pub use split::split;

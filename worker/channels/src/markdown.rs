@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use comrak::nodes::LineColumn;
+use comrak::nodes::{LineColumn, NodeValue};
 use comrak::{Arena, Node, Options};
 
 /// Structure that is nested deeper is not followed. The parser sets no limit on quotes or emphasis.
@@ -42,6 +42,19 @@ impl Source {
         let line = line.strip_suffix('\n').unwrap_or(line);
         line.split_at(line.floor_char_boundary(at.column.saturating_sub(1)))
     }
+}
+
+/// The addresses of the images in a text, in order.
+pub fn embedded_images(text: &str) -> Vec<String> {
+    if !text.contains("![") {
+        return Vec::new();
+    }
+    let arena = Arena::new();
+    let images = Source::new(text).parse(&arena).descendants().filter_map(|node| match &node.data().value {
+        NodeValue::Image(image) => Some(image.url.clone()),
+        _ => None,
+    });
+    images.collect()
 }
 
 /// A run of at least `least` backticks that does not occur in `code`.

@@ -105,6 +105,7 @@ fn recover(tx: &mut Tx, restarted: Option<agentbot_model::command::Restart>) -> 
     if let Some(failure) = &tx.setting.safe_mode {
         return delivery::tell_owner(tx, "safe-mode".into(), failure.view());
     }
+    delivery::recall_counts(tx)?;
     restart::conclude(tx, restarted)?;
     if let Some(failure) = &tx.setting.broken_config {
         let view = View::text(say::broken_config()).tone(Tone::Warning).extend(failure.view().blocks);

@@ -1,8 +1,18 @@
-//! Opening a file that an agent may be changing.
+//! Opening a file that an agent may be changing, and whether it may leave the computer.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
+
+use crate::worker::Setting;
+
+pub const LARGEST_IMAGE: u64 = 10 * 1024 * 1024;
+const IMAGE_TYPES: [(&[u8], &str); 4] =
+    [(b"\x89PNG", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif"), (b"RIFF", "image/webp")];
+
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    IMAGE_TYPES.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, mime)| mime)
+}
 
 /// `None` for anything but a regular file. It follows no link in the last name, and a pipe cannot block it.
 pub fn open_regular(path: &Path) -> io::Result<Option<File>> {
@@ -20,4 +30,9 @@ pub fn open_regular(path: &Path) -> io::Result<Option<File>> {
     }
     let file = options.read(true).open(path)?;
     Ok(file.metadata()?.is_file().then_some(file))
+}
+
+/// Whether only the owner's click may send a file. `path` must have had its links resolved.
+pub fn needs_a_click(setting: &Setting, path: &Path, bytes: &[u8]) -> bool {
+    setting.config.protects(&setting.profile, path) || setting.config.secrets.occur_in(&String::from_utf8_lossy(bytes))
 }

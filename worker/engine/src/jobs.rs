@@ -27,6 +27,8 @@ pub enum Job {
     Step(StepId),
     /// Fetches what was written while a channel was away.
     CatchUp(ChannelKind),
+    /// Stores the count of a channel's metered calls.
+    Count(ChannelKind),
     /// Carries bytes to and from an agent's keeper.
     Link(KeeperId),
     /// Sends a lane of the outbox, in order.
@@ -51,6 +53,7 @@ impl Job {
             Self::Intake(conversation) => intake::handle_all(&worker, conversation).await,
             Self::Step(step) => steps::perform(&worker, step, bell).await,
             Self::CatchUp(channel) => intake::catch_up(&worker, channel).await,
+            Self::Count(channel) => delivery::keep_count(&worker, channel).await,
             Self::Link(keeper) => processes::link(&worker, keeper, bell).await,
             Self::Deliver(lane) => delivery::deliver(&worker, lane).await,
             Self::Card(turn) => delivery::follow(&worker, turn, bell).await,

@@ -66,6 +66,8 @@ pub enum Form {
     Card,
     /// For a view whose card was refused. Buttons become what to type instead.
     Text,
+    /// The text, as an attached Markdown file.
+    File,
 }
 
 /// A reaction that says how a message is getting on.

@@ -50,6 +50,9 @@ pub enum Payload {
         to: Address,
         name: String,
         copy: PathBuf,
+        /// Shown in the chat, not attached.
+        #[serde(default)]
+        image: bool,
     },
     /// Of the card that `after` names.
     Edit(View),

@@ -19,6 +19,7 @@ pub enum Act {
     Flood(usize),
     NoEnd,
     Child,
+    Item(String),
     NoSteer,
 }
 
@@ -63,6 +64,7 @@ fn directive(inside: &str) -> Option<Act> {
         "huge" => Act::Huge(rest.parse().ok()?),
         "flood" => Act::Flood(rest.parse().ok()?),
         "no-end" => Act::NoEnd,
+        "item" => Act::Item(rest.into()),
         "child" => Act::Child,
         "no-steer" => Act::NoSteer,
         _ => return None,

@@ -122,6 +122,13 @@ fn user_message(turn: &Turn, request: &Received) {
     }
 }
 
+pub fn whole_item(turn: &Turn, mut item: Value) {
+    item["id"] = json!(turn.agent.name("item"));
+    for method in ["item/started", "item/completed"] {
+        turn.agent.send(Place::of(turn).message(method, json!({"item": item})));
+    }
+}
+
 pub fn child_turn(parent: &Turn) {
     let agent = parent.agent;
     let (thread, turn) = (agent.name("thread"), agent.name("turn"));

@@ -20,6 +20,7 @@
 //! | `huge BYTES` | Sends a command's output as one line of that size |
 //! | `flood BYTES` | Writes that much to standard error |
 //! | `no-end` | App-server: omits `turn/completed` |
+//! | `item JSON` | App-server: starts and completes that item |
 //! | `child` | App-server: runs a whole turn of a child thread |
 //! | `no-steer` | App-server: refuses steers from here on |
 //!

@@ -86,7 +86,10 @@ enum Tool {
     ImageView {
         path: PathBuf,
     },
-    ImageGeneration,
+    ImageGeneration {
+        result: Option<String>,
+        saved_path: Option<PathBuf>,
+    },
     /// One that the turn was started for.
     #[serde(skip)]
     Compaction,
@@ -209,7 +212,7 @@ fn message_completed(key: &str, text: String, role: Option<Role>, turn: &mut Tur
     }
 }
 
-fn tool_changed(key: &str, tool: Tool, status: Option<&str>, stage: Stage, turn: &mut Turn, link: &mut Link) {
+fn tool_changed(key: &str, mut tool: Tool, status: Option<&str>, stage: Stage, turn: &mut Turn, link: &mut Link) {
     let known = turn.items.find(key).filter(|_| stage == Stage::Completed).cloned();
     let item = known.unwrap_or_else(|| turn.items.open(key, link).clone());
     let status = match (stage, status) {
@@ -220,6 +223,10 @@ fn tool_changed(key: &str, tool: Tool, status: Option<&str>, stage: Stage, turn:
     };
     if stage == Stage::Completed {
         turn.items.finish(key);
+    }
+    if let (Tool::ImageGeneration { result, saved_path }, ToolStatus::Done) = (&mut tool, status) {
+        let base64 = result.take().filter(|result| !result.is_empty());
+        turn.report(Report::Drew { base64, saved: saved_path.clone() }, link);
     }
     let update = ToolUpdate { item: item.name(), status: Some(item.status(status)), ..tool.describe(&turn.cwd) };
     if let (Stage::Started, Some(chain)) = (stage, &mut turn.progress.chain) {
@@ -267,7 +274,10 @@ impl Tool {
             }
             Self::WebSearch { query } => titled(ToolKind::Web, text::web_search(query), None),
             Self::ImageView { path } => titled(ToolKind::Read, text::view_image(files::shown(&path, folder)), None),
-            Self::ImageGeneration => titled(ToolKind::Other, text::generate_image(), None),
+            Self::ImageGeneration { saved_path, .. } => ToolUpdate {
+                output: saved_path.map(|path| Change::Replace(files::shown(&path, folder))),
+                ..titled(ToolKind::Other, text::generate_image(), None)
+            },
             Self::Compaction => titled(ToolKind::Compact, text::compact(), None),
         }
     }

@@ -10,6 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::sync::watch;
 
 use super::client::{Client, Request};
 use super::error::ApiError;
@@ -23,6 +24,8 @@ pub struct Api {
     /// The newest fetch of a token, ended or not. Callers share its failure as they do its token.
     token: Mutex<Option<Fetch>>,
     bot: OnceLock<String>,
+    /// Feishu counts the calls that are made as the bot and succeed.
+    pub metered: watch::Sender<u64>,
 }
 
 type Fetch = Shared<BoxFuture<'static, Result<Arc<Token>, SendError>>>;
@@ -35,10 +38,14 @@ struct Token {
 
 impl Api {
     pub fn new(client: Client) -> Self {
-        Self { client: Arc::new(client), token: Mutex::default(), bot: OnceLock::new() }
+        Self { client: Arc::new(client), token: Mutex::default(), bot: OnceLock::new(), metered: watch::Sender::new(0) }
     }
 
     pub async fn call<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, ApiError> {
+        self.call_with_token(request).await.inspect(|_| self.metered.send_modify(|count| *count += 1))
+    }
+
+    async fn call_with_token<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, ApiError> {
         let token = self.token(None).await.map_err(ApiError::Failed)?;
         match self.client.call(&request, Some(token.value.expose_secret())).await {
             Err(error) if error.is_bad_token() => {}

@@ -6,9 +6,10 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::api::Api;
-use super::client::{Data, Request, Upload};
+use super::client::{Data, Request};
 use super::error::{ApiError, Rejection};
 use super::outgoing::Key;
+use super::uploads;
 use crate::SendError;
 
 const DISSOLVED: i64 = 232009;
@@ -20,23 +21,13 @@ pub async fn create(api: &Api, key: &Key, name: &str, avatar: &[u8], member: &st
         chat_id: String,
     }
     let mut body = json!({ "name": name, "user_id_list": [member], "chat_mode": "group", "chat_type": "private" });
-    match upload_avatar(api, avatar).await {
+    match uploads::image(api, "avatar", avatar).await {
         Ok(image) => body["avatar"] = image.into(),
         Err(error) => tracing::warn!(cause = error.cause, "a new group goes without its avatar"),
     }
     let query = [("user_id_type", "open_id"), ("uuid", &key.uuid)];
     let request = Request::new(Method::POST, &["open-apis", "im", "v1", "chats"]).query(&query).body(body);
     Ok(api.call::<Data<Created>>(request).await?.data.chat_id)
-}
-
-async fn upload_avatar(api: &Api, bytes: &[u8]) -> Result<String, SendError> {
-    #[derive(Deserialize)]
-    struct Stored {
-        image_key: String,
-    }
-    let upload = Upload { fields: &[("image_type", "avatar")], part: "image", bytes };
-    let request = Request::new(Method::POST, &["open-apis", "im", "v1", "images"]).upload(upload);
-    Ok(api.call::<Data<Stored>>(request).await?.data.image_key)
 }
 
 pub async fn dissolve(api: &Api, chat: &str) -> Result<(), SendError> {

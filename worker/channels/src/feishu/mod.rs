@@ -12,6 +12,7 @@ mod link;
 pub(crate) mod outgoing;
 #[cfg(test)]
 mod tests;
+mod uploads;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,10 +25,12 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
+use crate::plain::plain;
 use crate::{Address, Channel, Form, Inbox, Limits, Mark, Message, Pace, SendError, reconnect};
 use api::Api;
-use client::{Client, Data, Request, Upload};
+use client::{Client, Data, Request};
 use error::ApiError;
 use link::Clicks;
 use outgoing::{Key, Route};
@@ -48,11 +51,13 @@ impl Feishu {
         self.api.bot().map(str::to_owned)
     }
 
-    async fn post(&self, route: Route<'_>, body: Value) -> Result<MessageId, SendError> {
+    async fn post(&self, to: &Address, key: &str, kind: &str, content: &Value) -> Result<MessageId, SendError> {
         #[derive(Deserialize)]
         struct Sent {
             message_id: MessageId,
         }
+        let route = Route::to(to);
+        let body = outgoing::envelope(route, &Key::new(key), kind, content);
         let sent: Data<Sent> = match route {
             Route::Reply { anchor, .. } => {
                 let path = messages(&[anchor, "reply"]);
@@ -95,7 +100,12 @@ impl Channel for Feishu {
             overall: Pace { burst: 30, refill: Duration::from_millis(65) },
             key_lifetime: Duration::from_secs(55 * 60),
             largest_file: 30_000_000,
+            quota_zone: jiff::tz::offset(8),
         }
+    }
+
+    fn metered_calls(&self) -> watch::Receiver<u64> {
+        self.api.metered.subscribe()
     }
 
     fn private_chat(&self, user: &str) -> Conversation {
@@ -111,20 +121,21 @@ impl Channel for Feishu {
     }
 
     async fn send(&self, to: &Address, key: &str, view: &View, form: Form) -> Result<MessageId, SendError> {
-        let route = Route::to(to);
-        self.post(route, outgoing::new_message(route, &Key::new(key), view, form)).await
+        match form {
+            Form::Card => self.post(to, key, "interactive", &outgoing::card(view, &Key::new(key))).await,
+            Form::Text => self.post(to, key, "text", &draw::text(view)).await,
+            Form::File => self.send_file(to, key, "answer.md", plain(view).into_bytes()).await,
+        }
     }
 
     async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError> {
-        #[derive(Deserialize)]
-        struct Stored {
-            file_key: String,
-        }
-        let upload = Upload { fields: &[("file_type", "stream"), ("file_name", name)], part: "file", bytes: &bytes };
-        let request = Request::new(Method::POST, &["open-apis", "im", "v1", "files"]).upload(upload);
-        let stored: Data<Stored> = self.api.call(request).await.map_err(ApiError::about_upload)?;
-        let (route, content) = (Route::to(to), json!({ "file_key": stored.data.file_key }));
-        self.post(route, outgoing::envelope(route, &Key::new(key), "file", &content)).await
+        let file = uploads::file(&self.api, name, &bytes).await?;
+        self.post(to, key, "file", &json!({ "file_key": file })).await
+    }
+
+    async fn send_image(&self, to: &Address, key: &str, bytes: &[u8]) -> Result<MessageId, SendError> {
+        let image = uploads::image(&self.api, "message", bytes).await?;
+        self.post(to, key, "image", &json!({ "image_key": image })).await
     }
 
     async fn create_group(

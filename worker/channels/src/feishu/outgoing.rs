@@ -53,13 +53,6 @@ pub fn is_user(chat: &str) -> bool {
     chat.starts_with("ou_")
 }
 
-pub fn new_message(route: Route, key: &Key, view: &View, form: Form) -> Value {
-    match form {
-        Form::Card => envelope(route, key, "interactive", &card(view, key)),
-        Form::Text => envelope(route, key, "text", &draw::text(view)),
-    }
-}
-
 pub fn replacement(key: &Key, view: &View) -> Value {
     json!({ "content": card(view, key).to_string() })
 }
@@ -75,17 +68,17 @@ pub fn envelope(route: Route, key: &Key, kind: &str, content: &Value) -> Value {
 
 pub fn fits(view: &View, form: Form) -> bool {
     // Parsing a huge answer only to refuse it would double the cost of splitting it.
-    if view.blocks.iter().any(|block| matches!(block, Block::Markdown(text) if text.len() > TEXT_BYTES)) {
-        return false;
-    }
+    let is_huge = view.blocks.iter().any(|block| matches!(block, Block::Markdown(text) if text.len() > TEXT_BYTES));
     let key = Key::new("");
     match form {
+        Form::File => true,
+        _ if is_huge => false,
         Form::Card => fitting_card(view, &key).is_some(),
         Form::Text => most_bytes(&key, "text", &draw::text(view)) <= TEXT_BYTES,
     }
 }
 
-fn card(view: &View, key: &Key) -> Value {
+pub fn card(view: &View, key: &Key) -> Value {
     fitting_card(view, key).unwrap_or_else(|| draw::card(view, &key.mark, Rows::Nowhere).json)
 }
 

@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
 use super::*;
-use crate::testing::{button, form, question, submit};
+use crate::testing::{button, form, markdown, question, seeded, submit, words};
 use crate::{Incoming, Receipt, Refusal};
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x40\0\0\0\x40";
@@ -236,4 +236,27 @@ fn a_failing_proxy_is_named_without_its_password_and_can_be_bypassed() {
         (send("false", "example.com, 127.0.0.1"), send("false", "*"), send("true", "")),
         (Ok(()), Ok(()), Ok(()))
     );
+}
+
+#[test]
+fn any_markdown_splits_into_cards_that_are_accepted_and_show_every_word() {
+    let fake = fake::Feishu::start();
+    fake.set(|rules| (rules.rate_limits, rules.card_tables) = (false, 3));
+    let rig = Rig::new(&fake);
+    // Real limits would need texts too long for a quick test.
+    let small = |view: &View| outgoing::fits(view, Form::Card) && plain(view).len() <= 300;
+    let check = |text: String| {
+        let chat = fake.new_group();
+        for (number, part) in
+            crate::split(&View::default().with(Block::Markdown(text.clone())), &small).iter().enumerate()
+        {
+            rig.send(&chat, &format!("{} {number}", address(&chat).conversation.chat), part).unwrap();
+        }
+        let targets = chat.sent().into_iter().flat_map(|part| part.versions()).flat_map(|version| version.links);
+        let shown: String = chat.texts().into_iter().chain(targets).collect();
+        assert_eq!(words(&text).chars().filter(|&word| !shown.contains(word)).collect::<String>(), "");
+        fake.assert_clean();
+        Ok(())
+    };
+    proptest::test_runner::TestRunner::new(seeded(96)).run(&markdown(200), check).unwrap();
 }

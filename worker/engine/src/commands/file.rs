@@ -25,9 +25,7 @@ pub fn run(tx: &mut Tx, asker: &Asker, typed: &str, confirmed: bool) -> Result<R
     let bytes = read(&path, carrier.channel.limits().largest_file)?;
 
     let to = tx.store.address(&here, asker.message.as_ref().map(|message| message.id.clone()))?;
-    let protected = tx.setting.config.protects(&tx.setting.profile, &path)
-        || tx.setting.config.secrets.occur_in(&String::from_utf8_lossy(&bytes));
-    if protected && !confirmed {
+    if crate::files::needs_a_click(tx.setting, &path, &bytes) && !confirmed {
         let send = Command::File { path: path.display().to_string(), confirmed: true };
         let view = View::titled(say::protected_title())
             .tone(Tone::Danger)

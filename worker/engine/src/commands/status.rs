@@ -81,11 +81,13 @@ fn ways_on(task: &Task, ask: Option<&Ask>) -> Vec<Block> {
 
 fn server(tx: &mut Tx) -> Result<Vec<Block>> {
     let health = health::check(tx)?;
+    let calls = health.channels.iter().map(|channel| format!("{} · {}", channel.channel, channel.describe_calls()));
+    let calls: Vec<_> = calls.map(Block::Note).collect();
     let unwell = health.channels.into_iter().filter(|channel| channel.state != LinkState::Connected);
     let problems =
         unwell.filter_map(|channel| Some(format!("{}: {}", channel.channel, channel.cause?))).chain(health.problems);
     let line = say::server_line(env!("CARGO_PKG_VERSION"), health.running_turns, health.undelivered + health.set_aside);
-    Ok(problems.map(|problem| Block::Text(format!("⚠ {problem}"))).chain([Block::Note(line)]).collect())
+    Ok(problems.map(|problem| Block::Text(format!("⚠ {problem}"))).chain([Block::Note(line)]).chain(calls).collect())
 }
 
 /// Who works on a task, where, and with what rights.

@@ -28,7 +28,7 @@ pub fn run(tx: &Tx, asker: &Asker, message: Option<String>) -> Result<Reply> {
     for event in events {
         let mut items = tx.store.items_from(Some(event.id), event.turn)?;
         items.retain(|item| match item.payload {
-            // One that is dropped was a progress card, or has been sent again.
+            // One that is dropped was a progress card or a spare, or has been sent again.
             Payload::Post(_) => item.state != ItemState::Dropped,
             Payload::File { .. } => true,
             Payload::Edit(_) | Payload::Mark { .. } | Payload::Unmark { .. } => false,
@@ -56,15 +56,17 @@ pub fn resend(tx: &mut Tx, asker: &Asker, item: OutboxId) -> Result<Reply> {
     if parts.iter().any(|part| part.post().is_none() || part.state == ItemState::Pending) {
         return Err(Failure::user(say::nothing_to_resend()).into());
     }
+    // The file holds all the other parts.
+    let only = parts.iter().find(|part| delivery::is_whole(part)).map(|whole| whole.id);
     for part in parts {
-        let Some(post) = part.post().cloned() else { continue };
+        if part.state == ItemState::SetAside {
+            tx.store.save(&Item { state: ItemState::Dropped, ..part.clone() })?;
+        }
+        let Some(post) = part.post().filter(|_| only.is_none_or(|id| id == part.id)).cloned() else { continue };
         let to = if asker.is_at_cli() { post.to } else { tx.store.address(&asker.conversation, None)? };
         let task = part.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?.map(|turn| turn.task);
         let letter = Letter::new(format!("resend:{}#{}", asker.origin()?, part.id), to, post.purpose, post.view);
         delivery::post(tx, Letter { origin: part.origin, task, turn: part.turn, ..letter })?;
-        if part.state == ItemState::SetAside {
-            tx.store.save(&Item { state: ItemState::Dropped, ..part })?;
-        }
     }
     Ok(receipt(say::resending()))
 }

@@ -16,6 +16,7 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use super::meter::Meter;
 use crate::faults;
 use crate::jobs::Pauses;
 use crate::worker::lock;
@@ -28,6 +29,7 @@ pub struct Carrier {
     pub policy: Policy,
     /// The bot's own user id, once the platform has told it.
     pub bot_id: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    pub meter: Meter,
     link: watch::Sender<Link>,
     sending: Mutex<Sending>,
     per_chat: DefaultKeyedRateLimiter<String>,
@@ -106,6 +108,8 @@ impl Carrier {
             cause: None,
             last_frame_at: None,
             last_event_at: None,
+            calls_this_month: 0,
+            monthly_call_budget: settings.monthly_call_budget,
         };
         Ok(vec![Arc::new(Self {
             _claim: profile.claim_app(&health.account)?,
@@ -115,6 +119,7 @@ impl Carrier {
                 all_group_messages: settings.all_group_messages,
             },
             link: watch::Sender::new(Link { health, connection: 0 }),
+            meter: Meter::new(&*feishu, settings.monthly_call_budget),
             sending: Mutex::default(),
             per_chat: RateLimiter::keyed(quota(feishu.limits().per_chat)),
             overall: RateLimiter::keyed(quota(feishu.limits().overall)),
@@ -170,8 +175,12 @@ impl Carrier {
         sending.sent
     }
 
-    /// While it is, calls that only decorate are not made.
-    pub fn quota_is_spent(&self) -> bool {
+    /// While it does, calls that only decorate are not made.
+    pub fn spares_calls(&self) -> bool {
+        self.quota_is_spent() || self.meter.budget_nearly_spent().is_some()
+    }
+
+    pub(super) fn quota_is_spent(&self) -> bool {
         lock(&self.sending).quota_is_spent
     }
 
@@ -191,6 +200,10 @@ impl Carrier {
         self.link.send_modify(|link| link.health.last_event_at = Some(faults::now()));
     }
 
+    pub fn is_connected(&self) -> bool {
+        self.link.borrow().is_up()
+    }
+
     /// Waits for a connection, and gives its number.
     pub async fn connected(&self) -> u64 {
         self.until(|link| link.is_up().then_some(link.connection)).await
@@ -207,14 +220,15 @@ impl Carrier {
     }
 
     pub fn health(&self) -> ChannelHealth {
-        self.link.borrow().health.clone()
+        ChannelHealth { calls_this_month: self.meter.calls(), ..self.link.borrow().health.clone() }
     }
 
     pub fn problems(&self) -> impl Iterator<Item = String> {
         let (kind, sending) = (self.channel.kind(), lock(&self.sending));
         let failing: BTreeSet<_> = sending.trouble.values().map(|cause| say::sending_fails(kind, cause)).collect();
         let no_owner = self.policy.admits_nobody().then(say::no_owner);
-        no_owner.into_iter().chain(sending.quota_is_spent.then(|| say::quota_spent(kind))).chain(failing)
+        let budget = self.meter.budget_nearly_spent().map(|budget| say::budget_near(kind, budget));
+        no_owner.into_iter().chain(budget).chain(sending.quota_is_spent.then(|| say::quota_spent(kind))).chain(failing)
     }
 
     async fn until<T>(&self, look: impl Fn(&Link) -> Option<T>) -> T {

@@ -7,7 +7,7 @@ use agentbot_store::{Item, ItemState, Lane, Payload, Post, Purpose};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Call, Carrier, Letter, passes};
+use super::{Call, Carrier, Letter, parts, passes};
 use crate::db::Tx;
 use crate::error::Result;
 use crate::faults;
@@ -18,6 +18,8 @@ use crate::worker::Worker;
 const DELAYED: SignedDuration = SignedDuration::from_mins(5);
 /// An item that fails this often while others get through is itself at fault.
 const MOST_STRIKES: u32 = 8;
+/// An upload that nobody asked for holds up its chat for this many failures, not counting an outage.
+const MOST_UPLOADS: u32 = 4;
 
 /// An item, with what is known of the one that it refers to.
 struct Next {
@@ -34,12 +36,19 @@ enum Target {
 pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
     let Some(carrier) = worker.setting.carrier(lane.conversation.channel) else { return Ok(()) };
     let (mut pauses, mut strikes, mut sent_before) = (Pauses::default(), 0, None);
+    let mut uploads = 0;
     loop {
         let lane = lane.clone();
         let Some(next) = worker.db.run("send-begun", move |tx| begin(tx, &lane)).await? else { return Ok(()) };
         let mut result = attempt(carrier, &next).await;
         faults::point("sent");
 
+        if let Err(error @ SendError { refusal: Refusal::Unknown | Refusal::Later { wait: None }, .. }) = &mut result {
+            uploads += u32::from(is_extra_upload(&next.item.payload) && carrier.is_connected());
+            if uploads >= MOST_UPLOADS {
+                error.refusal = Refusal::Permanent;
+            }
+        }
         if !next.item.lane.side {
             let sent = carrier.note_sending(&next.item.lane.conversation, result.as_ref().err());
             if let Err(error @ SendError { refusal: Refusal::Unknown, .. }) = &mut result {
@@ -56,9 +65,13 @@ pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
         }
         match rest {
             Some(refusal) => carrier.rest(refusal, &mut pauses).await,
-            None => (pauses, strikes, sent_before) = (Pauses::default(), 0, None),
+            None => (pauses, strikes, sent_before, uploads) = (Pauses::default(), 0, None, 0),
         }
     }
+}
+
+fn is_extra_upload(payload: &Payload) -> bool {
+    matches!(payload, Payload::File { image: true, .. } | Payload::Post(Post { form: Form::File, .. }))
 }
 
 /// Gives the lane's first item, unless that must wait for another, whose settling wakes this lane.
@@ -85,21 +98,27 @@ async fn attempt(carrier: &Carrier, next: &Next) -> std::result::Result<Option<S
     let channel = &carrier.channel;
     match (&next.item.payload, &next.target) {
         (Payload::Post(post), _) => send(carrier, &next.item, post).await.map(|message| Some(message.0)),
-        (Payload::File { to, name, copy }, _) => {
+        (Payload::File { to, name, copy, image }, _) => {
             let unreadable =
                 |error: std::io::Error| SendError { refusal: Refusal::Permanent, cause: error.to_string() };
             let bytes = std::fs::read(copy).map_err(unreadable)?;
             carrier.pace_message(&to.conversation.chat).await;
-            channel.send_file(to, &next.item.platform_key(), name, bytes).await.map(|message| Some(message.0))
+            let key = next.item.platform_key();
+            let sent = match image {
+                true => channel.send_image(to, &key, &bytes).await,
+                false => channel.send_file(to, &key, name, bytes).await,
+            };
+            sent.map(|message| Some(message.0))
         }
         (Payload::Edit(view), Some(Target::Card { message, key })) => {
             carrier.pace(Call::Update).await;
             channel.update(message, key, view).await.map(|()| None)
         }
-        (Payload::Mark { message, mark }, _) if !carrier.quota_is_spent() => {
+        (Payload::Mark { message, mark }, _) if !carrier.spares_calls() => {
             carrier.pace(Call::Mark).await;
             channel.mark(message, *mark).await.map(Some)
         }
+        // The reserve pays for this, or the message would look busy for ever.
         (Payload::Unmark { message, .. }, Some(Target::Mark(id))) if !carrier.quota_is_spent() => {
             carrier.pace(Call::Unmark).await;
             channel.unmark(message, id).await.map(|()| None)
@@ -143,7 +162,10 @@ fn settle(
     let Some(mut item) = tx.store.find::<Item>(id)? else { return Ok((None, true)) };
     let mut rest = None;
     match result {
-        Ok(receipt) => (item.state, item.receipt, item.error) = (ItemState::Sent, receipt, None),
+        Ok(receipt) => {
+            (item.state, item.receipt, item.error) = (ItemState::Sent, receipt, None);
+            parts::drop_spares(tx, &item)?;
+        }
         Err(SendError { refusal, cause }) => {
             tracing::warn!("{} was not delivered: {cause}", item.key);
             item.error = Some(cause);
@@ -174,7 +196,14 @@ fn step_down(payload: &mut Payload, refusal: Refusal) -> bool {
         (Payload::Post(Post { to, .. }) | Payload::File { to, .. }, Refusal::AnchorGone) => {
             to.reply_to.take().or_else(|| to.topic_root.take()).is_some()
         }
-        (Payload::Post(post), Refusal::Content) => std::mem::replace(&mut post.form, Form::Text) == Form::Card,
+        (Payload::Post(post), Refusal::Content) => {
+            post.form = match (post.form, post.purpose) {
+                (Form::Card, _) => Form::Text,
+                (Form::Text, Purpose::Answer) => Form::File,
+                _ => return false,
+            };
+            true
+        }
         _ => false,
     }
 }
@@ -183,9 +212,9 @@ fn give_up(tx: &mut Tx, item: &mut Item) -> Result<()> {
     if let Payload::File { to, name, .. } = &item.payload {
         let view = View::text(say::file_refused(name, item.error.as_deref().unwrap_or_default())).tone(Tone::Danger);
         let letter = Letter::new(format!("refused:{}", item.key), to.clone(), Purpose::Reply, view);
-        super::post(tx, Letter { origin: item.origin, ..letter })?;
+        super::post(tx, Letter { origin: item.origin, turn: item.turn, ..letter })?;
     }
-    let Some(post) = item.post().filter(|post| post.purpose != Purpose::Card) else {
+    let Some(post) = item.post().filter(|post| post.purpose != Purpose::Card && !parts::is_whole(item)) else {
         item.state = ItemState::Dropped;
         return Ok(());
     };

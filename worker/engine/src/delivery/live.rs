@@ -130,7 +130,7 @@ pub async fn keep_up(worker: &Worker, mut subject: impl Subject, mut bell: Bell)
             (Card::Sent { .. }, None) if ended => return Ok(End::Shown),
             (Card::Sent { .. }, None) => None,
             (Card::Sent { .. }, Some(due)) if due > Instant::now() => Some(due),
-            (Card::Sent { .. }, Some(_)) if !ended && carrier.quota_is_spent() => None,
+            (Card::Sent { .. }, Some(_)) if !ended && carrier.spares_calls() => None,
             (Card::Sent { message, key, first }, Some(_)) => {
                 // After a crash there is no telling what the card shows.
                 if painter.shown.is_none() && look.started_at >= worker.setting.started_at {

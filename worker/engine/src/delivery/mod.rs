@@ -2,20 +2,28 @@
 
 mod card;
 mod carrier;
+mod images;
 mod lane;
 pub mod live;
+mod meter;
 mod owner;
+mod parts;
 mod progress;
 
 use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 
 use agentbot_model::{Address, Conversation, Failure, Form, InboxId, Mark, MessageId, TaskId, TurnId, View, text};
 use agentbot_store::{Item, ItemState, Lane, Payload, Post, Prompt, Purpose, Turn};
 pub use card::{follow, open_card, style};
 pub use carrier::{Call, Carrier, passes};
+pub use images::{has_images, post_embedded, post_generated};
 pub use lane::deliver;
+pub use meter::{keep_count, recall_counts};
 pub use owner::{note_owner_chat, owner_chat};
+use parts::Part;
+pub use parts::is_whole;
 pub use progress::Progress;
 
 use crate::db::Tx;
@@ -60,16 +68,15 @@ pub fn post_to_chat(tx: &mut Tx, letter: Letter) -> Result<()> {
         return Ok(());
     }
     mask(tx, &mut view);
-    let parts = match tx.setting.carrier(to.conversation.channel) {
-        Some(carrier) => agentbot_channels::split(&view, &|part| carrier.channel.fits(part, Form::Card)),
-        None => vec![view],
-    };
-    let count = parts.len();
-    for (number, view) in (1..).zip(parts) {
-        let key = if number == count { key.clone() } else { format!("{key}#{number}") };
-        let payload = Payload::Post(Post { to: to.clone(), view, form: Form::Card, purpose });
+    let carrier = tx.setting.carrier(to.conversation.channel);
+    if purpose == Purpose::Card && turn.is_some() && carrier.is_some_and(|carrier| carrier.spares_calls()) {
+        return Ok(());
+    }
+    let fits = |part: &View| carrier.is_none_or(|carrier| carrier.channel.fits(part, Form::Card));
+    for Part { key, view, form, unless } in parts::plan(&key, view, purpose, &fits) {
+        let payload = Payload::Post(Post { to: to.clone(), view, form, purpose });
         enqueue(tx, &to.conversation, key, payload, |item| {
-            (item.origin, item.turn) = (origin, turn);
+            (item.origin, item.turn, item.after) = (origin, turn, unless);
         })?;
     }
     Ok(())
@@ -77,13 +84,17 @@ pub fn post_to_chat(tx: &mut Tx, letter: Letter) -> Result<()> {
 
 /// Sends the bytes as they are now, however long the platform is away.
 pub fn post_file(tx: &mut Tx, origin: InboxId, to: Address, name: String, bytes: &[u8]) -> Result<()> {
-    let copy = tasks::make_folder(&tx.setting.profile.data().join("outgoing"))?.join(origin.to_string());
-    let kept = File::create(&copy).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
-    kept.map_err(|error| Failure::system(text::task::file_not_kept(error)))?;
+    let copy = keep_copy(tx, &origin.to_string(), bytes)?;
     let conversation = to.conversation.clone();
-    enqueue(tx, &conversation, format!("file:{origin}"), Payload::File { to, name, copy }, |item| {
+    enqueue(tx, &conversation, format!("file:{origin}"), Payload::File { to, name, copy, image: false }, |item| {
         item.origin = Some(origin)
     })
+}
+
+fn keep_copy(tx: &Tx, name: &str, bytes: &[u8]) -> std::result::Result<PathBuf, Failure> {
+    let copy = tasks::make_folder(&tx.setting.profile.data().join("outgoing"))?.join(name);
+    let kept = File::create(&copy).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
+    kept.map(|()| copy).map_err(|error| Failure::system(text::task::file_not_kept(error)))
 }
 
 pub fn tell_owner(tx: &mut Tx, key: String, view: View) -> Result<()> {

@@ -93,7 +93,12 @@ impl Sources {
 fn plan(tx: &mut Tx, kind: ChannelKind, account: String) -> Result<(Timestamp, Sources)> {
     let first = Span { from: tx.now, until: tx.now };
     let span = tx.store.change_fact(|Heard(spans)| *spans.entry(account).or_insert(first))?;
-    let in_use = if tx.now < span.until + BRIEF_OUTAGE { IN_USE_AT_A_BRIEF_OUTAGE } else { IN_USE };
+    let is_brief = tx.now < span.until + BRIEF_OUTAGE;
+    // The platform repeats recent events by itself, so this look is only a second safeguard.
+    if is_brief && tx.setting.carrier(kind).is_some_and(|carrier| carrier.meter.budget_nearly_spent().is_some()) {
+        return Ok((span.until, Sources::default()));
+    }
+    let in_use = if is_brief { IN_USE_AT_A_BRIEF_OUTAGE } else { IN_USE };
     let mut places = tx.store.places_active_since(span.until - in_use)?;
     places.retain(|place| place.conversation.channel == kind && span.from < tx.now);
     let mut sources = Sources::default();

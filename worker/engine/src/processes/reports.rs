@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::drivers;
 use crate::db::Tx;
 use crate::error::Result;
-use crate::steps;
 use crate::tasks::{self, Happening};
+use crate::{delivery, steps};
 
 pub fn act(tx: &mut Tx, keeper: KeeperId, id: TurnId, report: Report) -> Result<()> {
     if let Report::Event(event) = report {
@@ -26,6 +26,7 @@ pub fn act(tx: &mut Tx, keeper: KeeperId, id: TurnId, report: Report) -> Result<
             return tasks::agent_questions(tx, &task, &turn, request, intro, questions);
         }
         Report::Withdrawn { request } => return tasks::withdraw(tx, id, &request.0),
+        Report::Drew { base64, saved } => return delivery::post_generated(tx, &turn, base64, saved),
         Report::Marked(mark) => return Ok(tx.store.save(&Turn { mark: Some(mark), ..turn })?),
         Report::Goal(goal) => return Ok(tx.store.save(&Task { goal, ..task })?),
         Report::Opened { session, model } => {

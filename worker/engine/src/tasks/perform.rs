@@ -192,11 +192,14 @@ fn close(tx: &mut Tx, task: &mut Task, turn: &mut Turn, prompts: &[Prompt], outc
         Outcome::Completed => {
             let answer = tx.store.transcript(turn.id)?.answer();
             let block = match prompts.first().map(|prompt| &prompt.kind) {
-                _ if !answer.is_empty() => Block::Markdown(answer),
-                Some(PromptKind::Compact) => Block::Text(say::compacted()),
-                _ => Block::Note(say::no_answer()),
+                _ if !answer.is_empty() => Some(Block::Markdown(answer.clone())),
+                Some(PromptKind::Compact) => Some(Block::Text(say::compacted())),
+                _ => (!delivery::has_images(tx, turn)?).then(|| Block::Note(say::no_answer())),
             };
-            delivery::post_to_chat(tx, Letter::about(turn, key.clone(), Purpose::Answer, View::default().with(block)))?;
+            if let Some(view) = block.map(|block| View::default().with(block)) {
+                delivery::post_to_chat(tx, Letter::about(turn, key.clone(), Purpose::Answer, view))?;
+            }
+            delivery::post_embedded(tx, turn, &task.cwd, &answer)?;
             (TurnStatus::Completed, Mark::Done)
         }
         Outcome::Failed(fault) => {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChannelKind, Protocol};
+use crate::{ChannelKind, Protocol, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +36,19 @@ pub struct ChannelHealth {
     pub cause: Option<String>,
     pub last_frame_at: Option<Timestamp>,
     pub last_event_at: Option<Timestamp>,
+    /// The calls that count against the platform's quota.
+    #[serde(default)]
+    pub calls_this_month: u64,
+    pub monthly_call_budget: Option<u64>,
+}
+
+impl ChannelHealth {
+    pub fn describe_calls(&self) -> String {
+        match self.monthly_call_budget {
+            Some(budget) => text::server::calls_of_budget(self.calls_this_month, budget),
+            None => text::server::calls(self.calls_this_month),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -39,6 +39,7 @@ catalogue! {
     want_list(key) "`{key}` must be a list, such as [one, two]." "`{key}` 应为列表，例如 [one, two]。";
     want_choice(key, choices, nearest) "`{key}` must be one of: {choices}. The nearest is `{nearest}`."
         "`{key}` 应为以下之一：{choices}。最接近的是 `{nearest}`。";
+    want_count(key) "`{key}` must be a whole number above 0." "`{key}` 应为大于 0 的整数。";
     want_port(key) "`{key}` must be a port number from 0 to 65535." "`{key}` 应为 0 到 65535 之间的端口号。";
     want_duration(key) "`{key}` must be a length of time above zero with its unit, such as 90s, 30m or 2h."
         "`{key}` 应为带单位且大于零的时长，例如 90s、30m 或 2h。";

@@ -7,6 +7,9 @@ catalogue! {
     broken_config() "The configuration is broken, so the last good one is in use." "配置有误，正在使用上一份正确的配置。";
     no_owner() "No owner is set, so every Feishu message is ignored. Set feishu.userOpenId; the log shows the id of whoever writes." "尚未设置所有者，所有飞书消息都会被忽略。请设置 feishu.userOpenId；日志里会显示发消息者的 ID。";
     quota_spent(channel) "The month's API calls for {channel} are spent. Answers are kept until calls work again." "{channel} 本月的 API 调用额度已用完。回答会保留到可以调用为止。";
+    calls(count) "API calls this month: {count}" "本月 API 调用：{count} 次";
+    calls_of_budget(count, budget) "API calls this month: {count} of {budget}" "本月 API 调用：{count} 次，预算 {budget} 次";
+    budget_near(channel, budget) "Most of this month's budget of {budget} API calls for {channel} is used. Reactions and progress cards are off until next month; answers, approvals and commands go on." "{channel} 本月 {budget} 次的 API 调用预算即将用完。下个月之前不再发送表情回应和进度卡片；回答、审批和命令不受影响。";
     sending_fails(channel, cause) "Messages to {channel} are not going out: {cause}" "无法向 {channel} 发送消息：{cause}";
 
     safe_mode(cause) "agentbot is in safe mode, because its worker kept failing: {cause}" "工作进程反复失败，agentbot 已进入安全模式：{cause}";
@@ -31,5 +34,10 @@ catalogue! {
     written_at(time) "Written at {time}, and delayed." "写于 {time}，延迟送达。";
     undeliverable(conversation, cause) "A message for {conversation} could not be delivered: {cause}" "发往 {conversation} 的消息无法送达：{cause}";
     file_refused(name, cause) "{name} could not be sent: {cause}" "无法发送 {name}：{cause}";
+    rest_in_file() "This is the beginning. The whole answer is in the file that follows." "以上是开头部分，完整回答见随后的文件。";
+    rest_in_messages() "The file could not be sent, so the rest follows here." "文件未能发出，其余内容改用消息发送。";
+    generated_image() "The generated image" "生成的图片";
+    too_many_images(most) "Only the first {most} images of a turn are sent." "每一轮只发送前 {most} 张图片。";
+    image_unreadable() "The agent gave no image that can be read." "Agent 没有提供可读取的图片。";
     send_here() "Send it here" "发到这里";
 }

@@ -25,6 +25,7 @@ pub struct FeishuConfig {
     pub all_group_messages: bool,
     pub layout: Layout,
     pub group_names: GroupNames,
+    pub monthly_call_budget: Option<u64>,
     /// Bypass every proxy, the system's too.
     pub direct: bool,
     /// The proxy for `base_url`, from the environment or else `.env`; `None` when `direct`.
@@ -46,6 +47,7 @@ pub fn feishu(
     let owner_only = section.value("respondToOwnerOnly", flag)?.unwrap_or(true);
     let all_group_messages = section.value("respondToAllGroupMessages", flag)?.unwrap_or(true);
     let direct = section.value("direct", flag)?.unwrap_or(false);
+    let monthly_call_budget = section.value("monthlyCallBudget", values::count)?;
     let group_names = GroupNames::read(section.section("groupNameFormat")?)?;
     let layouts = [("grouped", Layout::Grouped), ("timeline", Layout::Timeline)];
     let layout =
@@ -73,6 +75,7 @@ pub fn feishu(
         all_group_messages,
         layout,
         group_names,
+        monthly_call_budget,
         direct,
         proxy: proxy.filter(|_| !direct).map(SecretString::from),
         no_proxy: variable(&["NO_PROXY", "no_proxy"]),

@@ -35,6 +35,10 @@ pub fn port(value: &str, key: &str) -> Result<u16, String> {
     value.parse().map_err(|_| text::want_port(key))
 }
 
+pub fn count(value: &str, key: &str) -> Result<u64, String> {
+    value.parse().ok().filter(|&count| count > 0).ok_or_else(|| text::want_count(key))
+}
+
 /// A bare number is refused: it could be seconds, minutes or milliseconds.
 pub fn duration(value: &str, key: &str) -> Result<Duration, String> {
     let units = [("天", "d"), ("小时", "h"), ("分钟", "m"), ("分", "m"), ("秒", "s")];

@@ -3,8 +3,9 @@
 use comrak::nodes::{ListType, NodeList, NodeValue, TableAlignment};
 use comrak::{Arena, Node};
 
+use super::code_block;
 use super::inline::{Inline, words};
-use crate::markdown::{DEEPEST, Source, fenced, language_in};
+use crate::markdown::{DEEPEST, Source, language_in};
 
 #[derive(Default)]
 pub struct Redrawn {
@@ -85,7 +86,7 @@ impl Writer<'_> {
                 if language_in(&code.info) != code.info {
                     self.line(&Inline::literal(&code.info));
                 }
-                self.unindented(&fenced(&code.info, &code.literal));
+                self.unindented(&code_block(&code.info, &code.literal));
             }
             NodeValue::Table(shape) => {
                 self.drawn.tables += 1;

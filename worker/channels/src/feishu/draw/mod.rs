@@ -72,8 +72,18 @@ fn mention_tags(text: &str) -> impl Iterator<Item = usize> {
 
 /// Breaks mention tags with an invisible space, for places that have no escapes.
 fn defuse(text: &str) -> String {
+    break_tags(text, mention_tags(text))
+}
+
+/// Code gets copied, so only a tag that can have attributes is broken, and `i < at` is not.
+fn code_block(language: &str, code: &str) -> String {
+    let is_tag = |&at: &usize| matches!(code.as_bytes()[at + 1..], [b'a' | b'A', _, next, ..] if next.is_ascii_whitespace() || next == b'/');
+    fenced(language, &break_tags(code, mention_tags(code).filter(is_tag)))
+}
+
+fn break_tags(text: &str, starts: impl Iterator<Item = usize>) -> String {
     let (mut defused, mut done) = (String::new(), 0);
-    for at in mention_tags(text) {
+    for at in starts {
         defused.extend([&text[done..=at], "\u{200b}"]);
         done = at + 1;
     }
@@ -163,7 +173,7 @@ impl Painter<'_> {
             }
             Block::Code { language, text } if !text.is_empty() => {
                 self.opens_with(text);
-                Some(markdown(&fenced(language, text)))
+                Some(markdown(&code_block(language, text)))
             }
             Block::Fields(fields) if !fields.is_empty() => Some(markdown(&Inline::fields(fields))),
             Block::Table { header, rows } if rows.iter().chain([header]).any(|row| !row.is_empty()) => {
