@@ -309,8 +309,12 @@ fn an_idle_bot_makes_no_metered_call_though_it_reconnects() {
         let pings = scene.feishu.pings();
         wait_until("two more pings", || scene.feishu.pings() >= pings + 2);
     };
-    scene.skip_to(25 * HOUR);
-    wait_pings();
+    // The first catch-up finds the prompt again, which counts as use of its chat.
+    for hours in [1, 26] {
+        scene.skip_to(hours * HOUR);
+        scene.bot.wait_ready();
+        wait_pings();
+    }
 
     let before = metered(&scene).len();
     for _ in 0..2 {

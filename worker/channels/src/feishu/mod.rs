@@ -94,9 +94,10 @@ impl Channel for Feishu {
 
     fn limits(&self) -> Limits {
         // Feishu allows 5 messages a second in a chat, and 50 calls a second and 1,000 a minute of each kind.
+        // A message that other chats or its upload held up arrives just before the next burst, so that is small.
         // It remembers a key for an hour, which must not run out while a request is on its way.
         Limits {
-            per_chat: Pace { burst: 3, refill: Duration::from_millis(350) },
+            per_chat: Pace { burst: 2, refill: Duration::from_millis(350) },
             overall: Pace { burst: 30, refill: Duration::from_millis(65) },
             key_lifetime: Duration::from_secs(55 * 60),
             largest_file: 30_000_000,
