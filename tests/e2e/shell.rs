@@ -120,7 +120,7 @@ fn a_card_shows_what_a_terminal_would() {
     let scene = Scene::scripted(Wire::Acp);
     let html = r#"<p class="x">Hi</p><br> &amp; <at id=all></at>"#;
     let done = card(&scene.chat, &scene.chat.say(&format!("！echo '{html}'; echo $GIT_PAGER $PAGER")), "Exit code 0");
-    assert_eq!(output(&done), format!("{html}\ncat cat"));
+    assert_eq!(output(&done), format!("{html}\ncat cat").replace("<at", "<\u{200b}at"));
     assert_eq!(done.buttons(), ["Send as file", "Give to agent"]);
     assert_eq!(output(&scene.bang("pwd", "Exit code 0")), scene.bot.project().display().to_string());
 

@@ -40,7 +40,8 @@ fn the_status_shows_channels_agents_turns_approvals_and_undelivered_messages() {
     let expected = json!({
         "running": true, "ready": true, "safeMode": false, "feishuAppId": app, "lastCrash": null,
         "channels": [{"channel": "feishu", "account": app, "state": "connected", "cause": null,
-            "lastFrameAt": channel["lastFrameAt"], "lastEventAt": channel["lastEventAt"]}],
+            "lastFrameAt": channel["lastFrameAt"], "lastEventAt": channel["lastEventAt"],
+            "callsThisMonth": channel["callsThisMonth"], "monthlyCallBudget": null}],
         "agents": [{"name": "scripted", "kind": "acp", "pid": pid, "runningTurns": 2},
             {"name": "demo", "kind": "acp", "pid": null, "runningTurns": 0}],
         "runningTurns": 2, "waitingApprovals": 1, "undelivered": 1, "setAside": 0,

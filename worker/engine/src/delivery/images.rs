@@ -101,6 +101,7 @@ fn post(tx: &mut Tx, turn: &Turn, name: String, bytes: &[u8]) -> Result<()> {
 }
 
 fn tell(tx: &mut Tx, turn: &Turn, what: &str, text: String) -> Result<()> {
+    // The last colon keeps a file's name from ending the key, where it could pass for that of a part.
     let (key, view) = (format!("no-image:{}:{what}:", turn.id), View::text(text).tone(Tone::Warning));
     super::post_to_chat(tx, Letter::about(turn, key, Purpose::Notice, view))
 }

@@ -102,6 +102,7 @@ fn a_bad_value_names_its_line_and_what_is_valid() {
         ("feishu:\n  direct: ture", "2: `feishu.direct` must be one of: true, false. The nearest is `true`."),
         ("language: en\n\n'language': en", "3: `language` is already set on line 1."),
         ("# 中文\r\nlanguage: zh-CM", "2: `language` must be one of: en, zh-CN. The nearest is `zh-CN`."),
+        ("feishu:\n  monthlyCallBudget: 0", "2: `feishu.monthlyCallBudget` must be a whole number above 0."),
         ("fileViewer: {\n  port: 70000 }", "2: `fileViewer.port` must be a port number from 0 to 65535."),
         ("agents:\n  qwen:\n    args: --acp", "3: `agents.qwen.args` must be a list, such as [one, two]."),
         ("defaults:\n  agent: dem", "2: `defaults.agent` must be one of: demo. The nearest is `demo`."),
