@@ -108,9 +108,10 @@ impl<D: Dialect> Machine<D> {
         let (turns, handshake) = (&mut self.turns, &mut self.handshake);
         match order {
             Order::Start(start) => self.add(start, out),
-            Order::Steer { turn: id, prompt, text } => match turns.0.get_mut(&id).filter(|turn| !turn.stopping) {
+            Order::Steer { turn: id, prompt, text, images } => match turns.0.get_mut(&id).filter(|turn| !turn.stopping)
+            {
                 Some(turn) => {
-                    turn.steers.push(Steer { prompt, unsent: Some(text) });
+                    turn.steers.push(Steer { prompt, unsent: Some(text), images });
                     if let Handshake::Done(dialect) = handshake {
                         dialect.steer(turn, link);
                     }

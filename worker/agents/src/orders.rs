@@ -14,7 +14,7 @@ pub enum Order {
     /// follows, unless the process dies. After that the same turn may be started again.
     Start(Start),
     /// Exactly one [`Report::Steered`] follows, before the turn's end is reported.
-    Steer { turn: TurnId, prompt: InboxId, text: String },
+    Steer { turn: TurnId, prompt: InboxId, text: String, images: Vec<Image> },
     /// Cancels the turn's open approvals, interrupts it and ends its commands.
     Interrupt { turn: TurnId },
     /// An answer to a request that is no longer open is dropped.

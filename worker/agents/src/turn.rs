@@ -36,6 +36,9 @@ pub struct Turn<P> {
 pub struct Steer {
     pub prompt: InboxId,
     pub unsent: Option<String>,
+    /// Held only until it is sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 impl<P: Default> Turn<P> {
@@ -96,8 +99,11 @@ impl<P> Turn<P> {
     }
 
     /// The steers that the caller must now send or refuse.
-    pub fn take_unsent_steers(&mut self) -> Vec<(InboxId, String)> {
-        self.steers.iter_mut().filter_map(|steer| Some((steer.prompt, steer.unsent.take()?))).collect()
+    pub fn take_unsent_steers(&mut self) -> Vec<(InboxId, String, Vec<Image>)> {
+        self.steers
+            .iter_mut()
+            .filter_map(|steer| Some((steer.prompt, steer.unsent.take()?, std::mem::take(&mut steer.images))))
+            .collect()
     }
 
     /// Reports a steer's fate, unless that was done before.

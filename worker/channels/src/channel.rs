@@ -1,11 +1,12 @@
 //! What the engine needs from a chat platform. Retry, pacing and fallback are the engine's.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agentbot_model::control::LinkState;
 pub use agentbot_model::{Address, Addressee, Click, Form, Mark, Message};
-use agentbot_model::{ChannelKind, Conversation, MessageId, View};
+use agentbot_model::{Attachment, ChannelKind, Conversation, MessageId, Passage, View};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use jiff::tz::Offset;
@@ -56,6 +57,12 @@ pub trait Channel: Send + Sync {
     /// Looks for the card that was sent under `key`. Fails with [`Refusal::Permanent`] where the
     /// platform does not let us look.
     async fn find(&self, to: &Address, key: &str, since: Timestamp) -> Result<Option<MessageId>, SendError>;
+
+    /// A message's whole content, with what is forwarded in it.
+    async fn fetch(&self, message: &MessageId) -> Result<Passage, SendError>;
+
+    /// Writes the bytes as they come. One of more than `largest` bytes is refused as soon as that is known.
+    async fn download(&self, what: &Attachment, largest: u64, to: &mut (dyn Write + Send)) -> Result<(), SendError>;
 
     /// People's messages in a conversation since a time, oldest first.
     async fn history(&self, of: &Conversation, private: bool, since: Timestamp) -> Result<Vec<Message>, SendError>;

@@ -16,4 +16,5 @@ mod websocket;
 
 pub use channel::*;
 pub use markdown::embedded_images;
+pub use plain::plain;
 pub use split::split;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::text::channel as text;
 use crate::{Conversation, Invocation, MessageId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,9 +19,99 @@ pub struct Message {
     pub text: String,
     /// The kinds of content that could not be put into `text`, named for people.
     pub unread: Vec<String>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    #[serde(default)]
+    pub enclosure: Option<Enclosure>,
     pub quoted: Option<MessageId>,
     /// The first message of the topic that this one is in.
     pub topic_root: Option<MessageId>,
+}
+
+impl Message {
+    /// The names of what it carries that has to be fetched.
+    pub fn carried(&self) -> Vec<String> {
+        self.attachments.iter().map(Attachment::label).chain(self.enclosure.map(Enclosure::label)).collect()
+    }
+
+    /// Its text, or else the names of what it carries.
+    pub fn gist(&self) -> String {
+        if self.text.trim().is_empty() {
+            [self.carried(), self.unread.clone()].concat().join(", ")
+        } else {
+            self.text.clone()
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub kind: AttachmentKind,
+    /// The platform's id for its bytes.
+    pub key: String,
+    /// As its sender gave it, so not safe as a path.
+    pub name: Option<String>,
+    /// The messages through which the platform may give it, the likeliest first.
+    pub holders: Vec<MessageId>,
+}
+
+impl Attachment {
+    pub fn label(&self) -> String {
+        self.name.as_deref().map_or_else(|| self.kind.label(), |name| crate::headline(name, 100))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachmentKind {
+    Image,
+    File,
+    Video,
+}
+
+impl AttachmentKind {
+    pub fn label(self) -> String {
+        match self {
+            Self::Image => text::unread_image(),
+            Self::File => text::unread_file(),
+            Self::Video => text::unread_video(),
+        }
+    }
+}
+
+/// Content that an event only announces, and that comes by fetching its message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Enclosure {
+    Forward,
+    Card,
+}
+
+impl Enclosure {
+    pub fn label(self) -> String {
+        match self {
+            Self::Forward => text::unread_forward(),
+            Self::Card => text::unread_card(),
+        }
+    }
+}
+
+/// A message that is quoted or forwarded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Passage {
+    pub author: Author,
+    pub sent_at: Timestamp,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    pub unread: Vec<String>,
+    pub forwarded: Vec<Passage>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Author {
+    Person(String),
+    ThisBot,
+    OtherBot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

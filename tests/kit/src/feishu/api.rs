@@ -22,6 +22,7 @@ pub enum Kind {
     Patch,
     Get,
     List,
+    Download,
     React,
     Unreact,
     UploadImage,
@@ -97,6 +98,7 @@ impl Request {
                 ("POST", [] | [_, "reply"]) => Kind::Send,
                 ("PATCH", [_]) => Kind::Patch,
                 ("GET", [_]) => Kind::Get,
+                ("GET", [_, "resources", _]) => Kind::Download,
                 ("GET", []) => Kind::List,
                 ("POST", [_, "reactions"]) => Kind::React,
                 ("DELETE", [_, "reactions", _]) => Kind::Unreact,
@@ -129,7 +131,9 @@ impl World {
         let handler = match kind {
             Kind::Token => return self.token(&request.body),
             Kind::Endpoint => return self.endpoint(&request.body),
-            Kind::Connect | Kind::Unknown => return Err(Error::refused(404, "page not found").under(404)),
+            Kind::Connect | Kind::Download | Kind::Unknown => {
+                return Err(Error::refused(404, "page not found").under(404));
+            }
             Kind::BotInfo => {
                 self.admit(request)?;
                 let bot = json!({"open_id": BOT, "app_name": "bot", "avatar_url": "", "activate_status": 2});
@@ -175,7 +179,7 @@ impl World {
     }
 
     /// Checks the token and the endpoint's own rate limits.
-    fn admit(&mut self, request: &Request) -> Outcome<()> {
+    pub fn admit(&mut self, request: &Request) -> Outcome<()> {
         let token = request.header("authorization").strip_prefix("Bearer ");
         let token = token.ok_or(Error::refused(99991661, "Missing access token for authorization"))?;
         if !self.tokens.iter().any(|(known, expires)| known == token && Instant::now() < *expires) {

@@ -25,7 +25,7 @@ pub struct Chat {
 #[must_use = "a draft does nothing until it is sent"]
 pub struct Draft {
     chat: Chat,
-    version: Version,
+    pub(super) version: Version,
     sender: Option<String>,
     mentions: Vec<String>,
     quoted: Option<usize>,

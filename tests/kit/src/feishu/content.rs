@@ -28,6 +28,8 @@ pub struct Version {
     pub file: Option<File>,
     pub at: Instant,
     pub(super) forms: Vec<Layout>,
+    /// The places of the messages that are merged in it.
+    pub(super) forwarded: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,8 +42,19 @@ pub struct Button {
 
 impl Version {
     pub(super) fn new(msg_type: &str, content: Value) -> Version {
-        let (text, buttons, links, mentions, file, forms) = Default::default();
-        Version { msg_type: msg_type.into(), content, text, buttons, links, mentions, file, forms, at: Instant::now() }
+        let (text, buttons, links, mentions, file, forms, forwarded) = Default::default();
+        Version {
+            msg_type: msg_type.into(),
+            content,
+            text,
+            buttons,
+            links,
+            mentions,
+            file,
+            forms,
+            forwarded,
+            at: Instant::now(),
+        }
     }
 
     pub(super) fn add_line(&mut self, line: &str) {

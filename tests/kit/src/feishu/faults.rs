@@ -23,6 +23,7 @@ pub(super) enum Effect {
     Delay(Duration),
     Hold(Gate),
     HoldReply(Gate),
+    Stall(Gate),
 }
 
 impl Fault {
@@ -63,6 +64,11 @@ impl Fault {
     /// Performs the call at once and replies when the gate opens.
     pub fn hold_reply(kind: Kind, gate: &Gate) -> Fault {
         Fault::new(kind, Effect::HoldReply(gate.clone()))
+    }
+
+    /// Sends half of a download, and the rest when the gate opens.
+    pub fn stall_download(gate: &Gate) -> Fault {
+        Fault::new(Kind::Download, Effect::Stall(gate.clone()))
     }
 
     /// Only for calls whose path or body contains these words.

@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 use super::api::{Error, Kind, Request};
 use super::faults::Effect;
 use super::world::World;
-use super::{Call, link};
+use super::{Call, downloads, link};
 use crate::server::Shared;
 
 pub(super) type Asked = hyper::Request<Incoming>;
@@ -74,6 +74,10 @@ async fn perform(world: Shared<World>, request: Request) -> Option<Response> {
         Some(Effect::LoseCall) => None,
         Some(Effect::Status(status)) => Some(Ok((code(*status), "The gateway failed").into_response())),
         Some(Effect::Code { status, code, message }) => Some(Err(Error::unlucky(*code, message).under(*status))),
+        Some(Effect::Stall(gate)) => {
+            Some(world.lock().download(&request).map(|bytes| downloads::in_halves(bytes, gate.clone())))
+        }
+        _ if call.kind == Kind::Download => Some(world.lock().download(&request).map(IntoResponse::into_response)),
         _ if call.kind == Kind::Connect => Some(link::upgrade(&world, request)),
         _ => Some(world.lock().handle(&request).map(|reply| Json(reply).into_response())),
     };

@@ -89,7 +89,7 @@ impl World {
     pub fn get(&mut self, request: &Request) -> Outcome {
         let index = self.named(request)?;
         self.readable(&self.messages[index].chat)?;
-        Ok(json!({"items": [self.api_message(index, wants_whole_cards(request))]}))
+        Ok(json!({"items": self.with_forwarded(index, wants_whole_cards(request), None)}))
     }
 
     pub fn list(&mut self, request: &Request) -> Outcome {

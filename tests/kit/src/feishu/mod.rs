@@ -4,6 +4,7 @@ mod api;
 mod card;
 mod chat;
 mod content;
+mod downloads;
 mod faults;
 mod form;
 mod frame;

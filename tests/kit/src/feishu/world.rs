@@ -22,6 +22,7 @@ pub(super) struct World {
     pub chats: HashMap<String, Mode>,
     pub groups: BTreeMap<String, Group>,
     pub uploads: HashMap<String, Upload>,
+    pub attachments: HashMap<String, axum::body::Bytes>,
     pub messages: Vec<Stored>,
     /// With the time at which each expires.
     pub tokens: Vec<(String, Instant)>,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Acp, Call, Link, Turn};
 use crate::rpc::{Error, Part, Reply, methods, parts};
-use crate::{Input, fault};
+use crate::{Image, Input, fault};
 
 pub const LOGIN_REQUIRED: i64 = -32000;
 
@@ -65,15 +65,19 @@ impl Acp {
         };
         let (Some(text), Some(id)) = (text, turn.session().map(str::to_owned)) else { return };
         turn.take_input(self.loaded.get(&id).and_then(|loaded| loaded.knobs.model()), link);
-        let mut images = std::mem::take(&mut turn.images);
-        if !self.abilities.images && !images.is_empty() {
-            images.clear();
-            turn.notice(text::images_not_sent(), link);
-        }
-        let images = images.iter().map(|image| Part::Image { mime_type: &image.mime, data: &image.base64 });
+        let images = std::mem::take(&mut turn.images);
+        let images = self.image_parts(&images, turn, link);
         link.call(turn.id, Call::Prompt, &Prompt { session_id: &id, prompt: parts(&text, images) });
         self.send_title(&id, turn.title.take(), link);
         self.send_steers(turn, link);
+    }
+
+    fn image_parts<'a>(&self, images: &'a [Image], turn: &Turn, link: &mut Link) -> Vec<Part<'a>> {
+        if !self.abilities.images && !images.is_empty() {
+            turn.notice(text::images_not_sent(), link);
+            return Vec::new();
+        }
+        images.iter().map(Part::image).collect()
     }
 
     /// A second prompt is no way to steer: each agent does something else with it, and none says
@@ -83,12 +87,13 @@ impl Acp {
         if can_steer && !turn.is_sent() {
             return;
         }
-        for (prompt, text) in turn.take_unsent_steers() {
+        for (prompt, text, images) in turn.take_unsent_steers() {
             match turn.session().filter(|_| can_steer) {
                 Some(session_id) => {
                     // Otherwise a steer that comes too late starts a turn whose end is never told.
                     let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
-                    let steer = Steer { prompt: Prompt { session_id, prompt: parts(&text, []) }, meta };
+                    let images = self.image_parts(&images, turn, link);
+                    let steer = Steer { prompt: Prompt { session_id, prompt: parts(&text, images) }, meta };
                     link.call(turn.id, Call::Steer(prompt), &steer);
                 }
                 None => turn.steered(prompt, false, link),

@@ -135,8 +135,7 @@ impl AppServer {
                 link.call(turn.id, Call::StartTurn, &Configure::new(thread_id, Some(Vec::new()), turn));
             }
             (Input::Prompt(text) | Input::Again(text), None) => {
-                let url = |image: &crate::Image| format!("data:{};base64,{}", image.mime, image.base64);
-                let images = images.iter().map(|image| Part::ImageUrl { url: url(image) });
+                let images = images.iter().map(Part::image_url);
                 let input = parts(&text, images.chain(skill.iter().map(skills::Skill::part)));
                 link.call(turn.id, Call::StartTurn, &Configure::new(thread_id, Some(input), turn));
             }

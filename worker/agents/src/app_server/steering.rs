@@ -4,14 +4,14 @@ use agentbot_model::InboxId;
 use serde::{Deserialize, Serialize};
 
 use super::{AppServer, Call, Link, Phase, Turn, Work, goals};
-use crate::rpc::{Part, Reply, methods};
+use crate::rpc::{Part, Reply, methods, parts};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct SteerTurn<'a> {
     thread_id: &'a str,
     expected_turn_id: &'a str,
-    input: [Part<'a>; 1],
+    input: Vec<Part<'a>>,
     client_user_message_id: String,
 }
 
@@ -24,7 +24,7 @@ pub struct Sent {
     prompt: InboxId,
     /// The agent's turn that it is for.
     to: String,
-    /// Kept during a goal, whose next turn takes what comes too late for this one.
+    /// Kept during a goal, whose next turn takes what comes too late for this one. Images are too large to keep.
     text: Option<String>,
 }
 
@@ -36,16 +36,16 @@ pub fn send(turn: &mut Turn, link: &mut Link) {
     if turn.progress.phase != Phase::Running || turn.stopping {
         return;
     }
-    for (prompt, text) in turn.take_unsent_steers() {
+    for (prompt, text, images) in turn.take_unsent_steers() {
         if turn.progress.work != Work::Conversation {
             turn.steered(prompt, false, link);
             continue;
         }
         let (Some(thread_id), Some(expected_turn_id)) = (turn.session(), &turn.progress.id) else { return };
-        let input = [Part::Text { text: &text }];
+        let input = parts(&text, images.iter().map(Part::image_url));
         let steer = SteerTurn { thread_id, expected_turn_id, input, client_user_message_id: client_id(prompt) };
-        let sent =
-            Sent { prompt, to: expected_turn_id.clone(), text: turn.progress.chain.as_ref().map(|_| text.clone()) };
+        let kept = (turn.progress.chain.is_some() && images.is_empty()).then(|| text.clone());
+        let sent = Sent { prompt, to: expected_turn_id.clone(), text: kept };
         link.call(turn.id, Call::Steer(sent), &steer);
     }
 }

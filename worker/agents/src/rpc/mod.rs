@@ -198,6 +198,16 @@ pub enum Part<'a> {
     },
 }
 
+impl<'a> Part<'a> {
+    pub fn image(image: &'a crate::Image) -> Self {
+        Self::Image { mime_type: &image.mime, data: &image.base64 }
+    }
+
+    pub fn image_url(image: &crate::Image) -> Self {
+        Self::ImageUrl { url: format!("data:{};base64,{}", image.mime, image.base64) }
+    }
+}
+
 /// The text and then the rest. Models refuse an empty text, which a picture alone comes with.
 pub fn parts<'a>(text: &'a str, rest: impl IntoIterator<Item = Part<'a>>) -> Vec<Part<'a>> {
     let mut parts = Vec::from_iter(rest);

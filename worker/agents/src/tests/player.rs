@@ -90,7 +90,12 @@ impl Player {
                 start.as_object_mut().unwrap().extend(parse(rest).as_object().unwrap().clone());
                 Order::Start(serde_json::from_value(start).unwrap())
             }
-            "steer" => Order::Steer { turn, prompt: InboxId(number.parse().unwrap()), text: rest.to_owned() },
+            "steer" => Order::Steer {
+                turn,
+                prompt: InboxId(number.parse().unwrap()),
+                text: rest.to_owned(),
+                images: Vec::new(),
+            },
             "stop" => Order::Interrupt { turn },
             "probe" => Order::Probe { turn },
             "allow" | "deny" => Order::Answer { request, allow: verb == "allow" },

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use reqwest::Method;
+use reqwest::{Method, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -42,17 +42,33 @@ impl Api {
     }
 
     pub async fn call<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, ApiError> {
-        self.call_with_token(request).await.inspect(|_| self.metered.send_modify(|count| *count += 1))
+        let request = &request;
+        self.metered(|token| async move { self.client.call(request, Some(token.value.expose_secret())).await }).await
     }
 
-    async fn call_with_token<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, ApiError> {
+    pub async fn download(&self, request: Request<'_>) -> Result<Response, ApiError> {
+        let request = &request;
+        self.metered(|token| async move { self.client.download(request, token.value.expose_secret()).await }).await
+    }
+
+    async fn metered<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        call: impl Fn(Arc<Token>) -> F,
+    ) -> Result<T, ApiError> {
+        self.with_token(call).await.inspect(|_| self.metered.send_modify(|count| *count += 1))
+    }
+
+    async fn with_token<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        call: impl Fn(Arc<Token>) -> F,
+    ) -> Result<T, ApiError> {
         let token = self.token(None).await.map_err(ApiError::Failed)?;
-        match self.client.call(&request, Some(token.value.expose_secret())).await {
+        match call(token.clone()).await {
             Err(error) if error.is_bad_token() => {}
             result => return result,
         }
         let token = self.token(Some(&token)).await.map_err(ApiError::Failed)?;
-        self.client.call(&request, Some(token.value.expose_secret())).await
+        call(token).await
     }
 
     fn token(&self, rejected: Option<&Arc<Token>>) -> Fetch {

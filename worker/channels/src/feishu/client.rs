@@ -7,10 +7,10 @@ use agentbot_model::{Failure, Secrets, headline};
 use agentbot_profile::FeishuConfig;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::multipart::{Form, Part};
-use reqwest::{Method, RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, Response, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::error::{ApiError, Rejection};
@@ -19,6 +19,7 @@ use crate::http::Http;
 /// In characters. It leaves room for the link that comes with a missing permission.
 const LONGEST_MESSAGE: usize = 600;
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
+const DOWNLOAD_TIME: Duration = Duration::from_secs(15 * 60);
 const UPLOAD_TIME: Duration = Duration::from_secs(60);
 /// In bytes a second. An upload gets this much time on top of [`UPLOAD_TIME`].
 const SLOWEST_UPLOAD: u64 = 50_000;
@@ -118,8 +119,24 @@ impl Client {
         if let Some(body) = &request.body {
             builder = body.attach(builder);
         }
+        let response = builder.send().await.map_err(|error| ApiError::Failed(self.http.explain(&url, error)))?;
+        self.read(response, token).await
+    }
+
+    /// Gives a response whose body is a file, and is yet to be read.
+    pub async fn download(&self, request: &Request<'_>, token: &str) -> Result<Response, ApiError> {
+        let url = self.url(request);
+        let builder = self.http.request(request.method.clone(), url.clone()).bearer_auth(token).timeout(DOWNLOAD_TIME);
+        let response = builder.send().await.map_err(|error| ApiError::Failed(self.http.explain(&url, error)))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        Err(self.read::<IgnoredAny>(response, Some(token)).await.err().unwrap_or_else(ApiError::unreadable))
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response, token: Option<&str>) -> Result<T, ApiError> {
+        let url = response.url().clone();
         let failed = |error| ApiError::Failed(self.http.explain(&url, error));
-        let response = builder.send().await.map_err(failed)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let body = response.bytes().await.map_err(failed)?;
         let outcome: Outcome = serde_json::from_slice(&body).unwrap_or_default();

@@ -7,6 +7,7 @@ mod error;
 mod form;
 mod groups;
 mod history;
+mod incoming;
 mod input;
 mod link;
 pub(crate) mod outgoing;
@@ -14,10 +15,11 @@ pub(crate) mod outgoing;
 mod tests;
 mod uploads;
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agentbot_model::{ChannelKind, Conversation, Failure, MessageId, View};
+use agentbot_model::{Attachment, ChannelKind, Conversation, Failure, MessageId, Passage, View};
 use agentbot_profile::FeishuConfig;
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -192,6 +194,14 @@ impl Channel for Feishu {
 
     async fn find(&self, to: &Address, key: &str, since: Timestamp) -> Result<Option<MessageId>, SendError> {
         history::find(&self.api, to, &Key::new(key), since).await
+    }
+
+    async fn fetch(&self, message: &MessageId) -> Result<Passage, SendError> {
+        incoming::message(&self.api, message).await
+    }
+
+    async fn download(&self, what: &Attachment, largest: u64, to: &mut (dyn Write + Send)) -> Result<(), SendError> {
+        incoming::download(&self.api, what, largest, to).await
     }
 
     async fn history(&self, of: &Conversation, private: bool, since: Timestamp) -> Result<Vec<Message>, SendError> {

@@ -6,9 +6,15 @@ use std::path::Path;
 use agentbot_agents::Image;
 use agentbot_model::Failure;
 use agentbot_model::text::task as say;
+use agentbot_store::PromptKind;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::files::{LARGEST_IMAGE, image_type};
+
+pub fn of(kind: &PromptKind) -> Result<Vec<Image>, Failure> {
+    let PromptKind::Words { images } = kind else { return Ok(Vec::new()) };
+    images.iter().map(|path| read_image(path)).collect()
+}
 
 pub fn read_image(path: &Path) -> Result<Image, Failure> {
     let mut bytes = Vec::new();

@@ -39,9 +39,11 @@ fn perform_in(tx: &mut Tx, task: &mut Task, turn: &mut Turn, effect: Effect) -> 
         Effect::Begin { .. } | Effect::Mark(..) => {}
         Effect::AskLeave => return approvals::ask_leave(tx, task, turn),
         Effect::Start(attempt) => return start(tx, task, turn, attempt),
-        Effect::Steer(Prompt { origin, text, .. }) => {
-            tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text })?
-        }
+        Effect::Steer(Prompt { origin, text, kind, .. }) => match images::of(&kind) {
+            Ok(images) => tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text, images })?,
+            // As a turn of its own it fails, and says why.
+            Err(_) => return Ok(Some(Happening::Steered { prompt: origin, taken: false })),
+        },
         Effect::Interrupt => tell_agent(tx, turn, Order::Interrupt { turn: id })?,
         Effect::Probe => tell_agent(tx, turn, Order::Probe { turn: id })?,
         Effect::RetireAgent => turn.keeper.into_iter().try_for_each(|keeper| processes::retire(tx, keeper))?,
@@ -142,10 +144,7 @@ fn prepare(tx: &Tx, task: &Task, turn: &Turn, attempt: Attempt) -> std::result::
     let run = task.work.run.as_ref();
     let (kind, sent) =
         (run.and_then(|run| run.prompts.first()).map(|prompt| &prompt.kind), run.is_some_and(|run| run.sent));
-    let images = match kind {
-        Some(PromptKind::Words { images }) => images.iter().map(|path| images::read_image(path)).collect(),
-        _ => Ok(Vec::new()),
-    };
+    let images = kind.map_or(Ok(Vec::new()), images::of);
     let input = match (kind, attempt) {
         (Some(PromptKind::Compact), _) => Input::Compact,
         // Setting it again would forget what it has used.

@@ -41,7 +41,7 @@ pub fn leave_needed(tx: &Tx, task: &Task, prompts: &[Prompt]) -> Result<Option<S
 /// A prompt that needs the owner's leave gets it as a turn of its own.
 pub fn may_steer(tx: &Tx, task: &Task, prompt: &Prompt) -> Result<bool> {
     let mode = running_mode(tx, task)?.map_or_else(|| mode_ahead(tx, task), |mode| counted(tx, task, mode));
-    Ok(prompt.rights >= mode && matches!(&prompt.kind, PromptKind::Words { images } if images.is_empty()))
+    Ok(prompt.rights >= mode && matches!(prompt.kind, PromptKind::Words { .. }))
 }
 
 fn running_mode(tx: &Tx, task: &Task) -> Result<Option<PermissionMode>> {

@@ -24,6 +24,7 @@ pub mod cli;
 pub mod command;
 pub mod config;
 pub mod console;
+pub mod content;
 pub mod demo;
 pub mod server;
 pub mod shell;

@@ -1,6 +1,7 @@
 //! A message's content as text, with its mentions resolved.
 
 use agentbot_model::text::channel as text;
+use agentbot_model::{Attachment, AttachmentKind, Enclosure, MessageId};
 use serde::Deserialize;
 
 use super::{User, post};
@@ -37,9 +38,26 @@ struct Text {
     text: String,
 }
 
+/// An image, a file or a video, whether as a message or in rich text.
+#[derive(Default, Deserialize)]
+pub struct Media {
+    image_key: Option<String>,
+    file_key: Option<String>,
+    file_name: Option<String>,
+}
+
+impl Media {
+    pub fn image(key: &str) -> Self {
+        Self { image_key: Some(key.to_owned()), ..Self::default() }
+    }
+}
+
 pub struct Content<'a> {
     pub text: String,
     pub unread: Vec<String>,
+    pub attachments: Vec<Attachment>,
+    pub enclosure: Option<Enclosure>,
+    holders: Vec<MessageId>,
     mentions: &'a [Mention],
     bot: Option<&'a str>,
     private: bool,
@@ -50,10 +68,13 @@ pub struct Content<'a> {
 }
 
 impl<'a> Content<'a> {
-    pub fn new(mentions: &'a [Mention], bot: Option<&'a str>, private: bool) -> Self {
+    pub fn new(mentions: &'a [Mention], bot: Option<&'a str>, private: bool, holders: Vec<MessageId>) -> Self {
         Self {
             text: String::new(),
             unread: Vec::new(),
+            attachments: Vec::new(),
+            enclosure: None,
+            holders,
             mentions,
             bot,
             private,
@@ -77,10 +98,26 @@ impl<'a> Content<'a> {
             "text" | "post" if body.is_empty() => true,
             "text" => serde_json::from_str(body).map(|Text { text }| self.push_with_mentions(&text)).is_ok(),
             "post" => post::read(body, self).is_ok(),
+            "image" | "file" | "media" => serde_json::from_str(body).map(|media| self.attach(kind, &media)).is_ok(),
+            "merge_forward" => return self.enclosure = Some(Enclosure::Forward),
+            "interactive" => return self.enclosure = Some(Enclosure::Card),
             _ => false,
         };
         if !read {
             self.leave_unread(kind);
+        }
+    }
+
+    pub fn attach(&mut self, tag: &str, media: &Media) {
+        let (kind, key) = match tag {
+            "image" | "img" => (AttachmentKind::Image, &media.image_key),
+            "media" => (AttachmentKind::Video, &media.file_key),
+            _ => (AttachmentKind::File, &media.file_key),
+        };
+        let Some(key) = key.clone().filter(|key| !key.is_empty()) else { return self.leave_unread(tag) };
+        if self.attachments.iter().all(|known| known.key != key) {
+            let name = media.file_name.clone().filter(|name| !name.trim().is_empty());
+            self.attachments.push(Attachment { kind, key, name, holders: self.holders.clone() });
         }
     }
 

@@ -1,6 +1,8 @@
 //! Events and listed messages, as Feishu sends them, and their mapping to [`Incoming`].
 
+mod card;
 mod content;
+mod passage;
 mod post;
 #[cfg(test)]
 mod tests;
@@ -14,6 +16,7 @@ use serde_json::value::RawValue;
 use super::form::{self, Values};
 use crate::{Click, Incoming, Message};
 use content::{Content, Mention};
+pub use passage::passage;
 
 pub enum Event {
     Incoming(Incoming),
@@ -68,13 +71,16 @@ pub struct Listed {
     #[serde(flatten)]
     common: Common,
     msg_type: String,
+    /// The forward that it is part of.
+    upper_message_id: Option<MessageId>,
     #[serde(default)]
     deleted: bool,
     sender: ListedSender,
     body: Option<Body>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct ListedSender {
     id: String,
     sender_type: String,
@@ -225,7 +231,7 @@ impl Common {
         let (root, parent) = (root.map(MessageId), parent.map(MessageId));
         let topic_root = thread.is_some().then(|| root.unwrap_or_else(|| self.message_id.clone()));
         let mentions = self.mentions.unwrap_or_default();
-        let mut content = Content::new(&mentions, bot, private);
+        let mut content = Content::new(&mentions, bot, private, vec![self.message_id.clone()]);
         content.read(kind, body);
         Message {
             id: self.message_id,
@@ -237,6 +243,8 @@ impl Common {
             addressee: content.addressee(),
             text: content.text,
             unread: content.unread,
+            attachments: content.attachments,
+            enclosure: content.enclosure,
             // Every reply in a topic names the topic's first message as its parent.
             quoted: parent.filter(|parent| Some(parent) != topic_root.as_ref()),
             topic_root,

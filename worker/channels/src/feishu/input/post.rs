@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde::de::{Error, IgnoredAny};
+use serde::de::Error;
 
-use super::content::Content;
+use super::content::{Content, Media};
 use crate::markdown::{backticks, fenced};
 
 #[derive(Deserialize)]
@@ -13,7 +13,7 @@ struct Post {
     title: Option<String>,
     content: Option<Vec<Vec<Node>>>,
     content_v2: Option<Vec<Vec<Node>>>,
-    files: Option<Vec<IgnoredAny>>,
+    files: Option<Vec<Media>>,
 }
 
 #[derive(Deserialize)]
@@ -26,6 +26,8 @@ struct Node {
     user_name: Option<String>,
     emoji_type: Option<String>,
     language: Option<String>,
+    #[serde(flatten)]
+    media: Media,
 }
 
 impl Post {
@@ -54,9 +56,7 @@ pub fn read(body: &str, content: &mut Content) -> serde_json::Result<()> {
             }
         }
     }
-    if post.files.is_some_and(|files| !files.is_empty()) {
-        content.leave_unread("file");
-    }
+    post.files.iter().flatten().for_each(|file| content.attach("file", file));
     content.text = content.text.trim_start_matches('\n').to_owned();
     Ok(())
 }
@@ -82,6 +82,7 @@ impl Node {
             "emotion" => content.push(&format!(":{}:", self.emoji_type.as_deref().unwrap_or_default())),
             "code_block" => content.push(&fenced(&self.language.as_deref().unwrap_or_default().to_lowercase(), text)),
             "hr" => content.push("---"),
+            "img" | "media" => content.attach(&self.tag, &self.media),
             "md" => markdown(text, content),
             other if text.is_empty() => content.leave_unread(other),
             _ => content.push(text),
@@ -115,8 +116,10 @@ fn link(label: &str, href: &str) -> String {
 /// In a Markdown node a mention may be a tag, and an image is named by its key.
 fn markdown(text: &str, content: &mut Content) {
     const TAG: &str = "<at user_id=\"";
-    if text.contains("](img_") {
-        content.leave_unread("image");
+    let targets = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    // A path such as `img_1.png` is no key.
+    for key in targets.filter(|target| target.starts_with("img_") && !target.contains(['.', '/', ' '])) {
+        content.attach("img", &Media::image(key));
     }
     let mut pieces = text.split(TAG);
     content.push_with_mentions(pieces.next().unwrap_or_default());

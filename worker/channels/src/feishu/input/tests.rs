@@ -43,7 +43,8 @@ fn mentions(content: &str) -> Vec<Value> {
 fn read(kind: &str, content: Value) -> (String, Addressee, Vec<String>) {
     let content = content.to_string();
     let message = received(json!({ "message_type": kind, "mentions": mentions(&content), "content": content }), BOT);
-    (message.text, message.addressee, message.unread)
+    let named = [message.carried(), message.unread].concat();
+    (message.text, message.addressee, named)
 }
 
 #[test]
@@ -110,6 +111,19 @@ fn other_content_is_named_and_never_passed_on() {
     for (kind, name) in names {
         assert_eq!(read(kind, json!({ "file_key": "f" })), (String::new(), Nobody, vec![name.to_owned()]));
     }
+}
+
+#[test]
+fn a_card_is_read_in_order_and_without_its_markup() {
+    let plain = |text| json!({ "tag": "plain_text", "content": text });
+    let card = json!({ "schema": "2.0", "config": { "summary": plain("hidden") }, "body": { "elements": [
+        { "tag": "column_set", "columns": [{ "elements": [{ "tag": "markdown", "content": "**red**" }] }] },
+        { "tag": "table", "columns": [{ "name": "b", "display_name": "Job" }, { "name": "a", "display_name": "Tries" }],
+          "rows": [{ "a": 2, "b": "lint" }] },
+        { "tag": "button", "text": plain("Retry"), "value": { "text": "hidden" } },
+    ]}, "header": { "title": plain("Build") } });
+    assert_eq!(card::words(&card.to_string()).as_deref(), Some("Build\n**red**\nJob | Tries\nlint | 2\nRetry"));
+    assert_eq!([r#"{"type":"template"}"#, "\"text\"", "{"].map(card::words), [None, None, None]);
 }
 
 #[test]
