@@ -11,6 +11,7 @@ mod connection;
 mod console;
 mod delivery;
 mod duplicates;
+mod inputs;
 mod lark_sdk;
 mod lockout;
 mod lost_context;

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use crate::db::Tx;
 use crate::error::{Error, Result};
 use crate::worker::Worker;
-use crate::{intake, shell};
+use crate::{content, intake, shell};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Longer than a platform repeats an event, and than a card can be clicked.
@@ -30,6 +30,7 @@ pub async fn run(worker: &Worker) -> Result<()> {
                 failed_at = Some(SystemTime::now());
             }
         }
+        content::tidy(worker).await?;
         tokio::time::sleep(DAY / 24).await;
     }
 }

@@ -7,6 +7,7 @@
 mod avatar;
 mod boot;
 mod commands;
+mod content;
 mod control;
 mod db;
 mod delivery;

@@ -18,7 +18,7 @@ use crate::delivery::{Call, Carrier, passes};
 use crate::error::{Error, Result};
 use crate::jobs::{Bell, Job, Pauses};
 use crate::worker::Worker;
-use crate::{avatar, models, processes};
+use crate::{avatar, content, models, processes};
 
 const PATIENCE: Duration = Duration::from_secs(45);
 /// A handler that wants more is going round in circles.
@@ -105,12 +105,13 @@ pub fn waiting_on(tx: &Tx, keeper: KeeperId) -> Result<Vec<StepId>> {
 pub async fn perform(worker: &Worker, id: StepId, mut bell: Bell) -> Result<()> {
     let open = move |tx: &mut Tx| Ok(tx.store.find::<Step>(id)?.filter(|step| step.got.is_none()));
     let Some(step) = worker.db.run("read", open).await? else { return Ok(()) };
+    let patience = if matches!(step.want, Want::Content { .. }) { content::PATIENCE } else { PATIENCE };
     let got = tokio::select! {
-        got = tokio::time::timeout(PATIENCE, fetch(worker, &step)) => got,
+        got = tokio::time::timeout(patience, fetch(worker, &step)) => got,
         // It has been resolved.
         () = bell.rung() => return Ok(()),
     };
-    let got = got.unwrap_or_else(|_| Err(common::no_answer_within(PATIENCE.as_secs()))).unwrap_or_else(Got::Failed);
+    let got = got.unwrap_or_else(|_| Err(common::no_answer_within(patience.as_secs()))).unwrap_or_else(Got::Failed);
     crate::faults::point("step-done");
     worker.db.run("step-resolved", move |tx| resolve(tx, id, got)).await
 }
@@ -120,6 +121,12 @@ async fn fetch(worker: &Worker, step: &Step) -> std::result::Result<Got, String>
     match &step.want {
         Want::Finding { .. } => std::future::pending().await,
         Want::Models { agent, list } => models::fetch(setting, agent, list).await.map(Got::Models),
+        Want::Content { lead, root } => {
+            let pieces = content::gather(worker, *lead, root.clone()).await;
+            pieces
+                .map(Got::Content)
+                .map_err(|error| setting.report("gathering a message's content", &error).to_string())
+        }
         Want::Group { name } => {
             let with_owner = setting.carriers.iter().find_map(|carrier| Some((carrier, carrier.policy.owner()?)));
             let (carrier, owner) = with_owner.ok_or_else(say::groups_need_a_chat)?;

@@ -150,6 +150,10 @@ impl Store {
         Ok(self.value(sql, [encode("outbox", &state)?])?.unwrap_or(0))
     }
 
+    pub fn last_edit_of(&self, key: &str) -> Result<Option<Item>> {
+        self.first("WHERE body ->> '$.after' = ? AND body -> '$.payload.edit' IS NOT NULL ORDER BY id DESC", [key])
+    }
+
     /// Only the newest state of a card is worth a call.
     pub fn drop_edits_of(&self, key: &str) -> Result<()> {
         self.execute(

@@ -1,6 +1,8 @@
 //! What a command waits for, and what came of it.
 
-use agentbot_model::{Conversation, Finding, InboxId, KeeperId, ModelList, Query, StepId};
+use std::path::PathBuf;
+
+use agentbot_model::{Conversation, Finding, InboxId, KeeperId, MessageId, ModelList, Query, StepId};
 use serde::{Deserialize, Serialize};
 
 use crate::records::record;
@@ -34,6 +36,12 @@ pub enum Want {
         name: String,
     },
     Dissolve(Conversation),
+    /// What comes with the words of this message and of those that belong with it.
+    Content {
+        lead: InboxId,
+        /// A topic's first message, as context.
+        root: Option<MessageId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,8 +50,21 @@ pub enum Got {
     Finding(Finding),
     Models(Vec<String>),
     Group(Conversation),
+    Content(Vec<Piece>),
     Done,
     Failed(String),
+}
+
+/// What one message adds to a prompt, apart from its words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Piece {
+    pub event: InboxId,
+    pub text: String,
+    pub images: Vec<PathBuf>,
+    /// Whether `text` says more than what is missing.
+    pub readable: bool,
+    /// Named for the sender.
+    pub left_out: Vec<String>,
 }
 
 impl Store {

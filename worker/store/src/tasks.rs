@@ -72,6 +72,15 @@ pub struct Prompt {
     pub rights: PermissionMode,
     /// The chat message to react and reply to.
     pub message: Option<(Conversation, MessageId)>,
+    /// Earlier messages of that conversation that are part of it.
+    #[serde(default)]
+    pub joined: Vec<(InboxId, MessageId)>,
+}
+
+impl Prompt {
+    pub fn events(&self) -> impl Iterator<Item = InboxId> {
+        self.joined.iter().map(|(event, _)| *event).chain([self.origin])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,7 +141,7 @@ impl Work {
 
     /// Removes a waiting prompt.
     pub fn take(&mut self, origin: InboxId) -> Option<Prompt> {
-        let is_it = |prompt: &Prompt| prompt.origin == origin;
+        let is_it = |prompt: &Prompt| prompt.events().any(|event| event == origin);
         let queued = self.queue.iter().position(is_it).and_then(|at| self.queue.remove(at));
         queued.or_else(|| Some(self.held.remove(self.held.iter().position(is_it)?)))
     }

@@ -2,7 +2,7 @@
 
 use agentbot_model::control::{Branch, Data, GroupInfo, Reply, TurnStatus};
 use agentbot_model::text::{command as common, task as say};
-use agentbot_model::{Block, Failure, Finding, Query, Session, Settings, Tone, TurnId, View};
+use agentbot_model::{Block, Failure, Finding, Message, MessageId, Query, Session, Settings, Tone, TurnId, View};
 use agentbot_store::{Caller, Purpose, Task, Turn};
 
 use super::{Asker, archive, new, show_with, status, switch, title, turns};
@@ -76,18 +76,29 @@ pub fn reset(tx: &mut Tx, asker: &Asker, name: &str) -> Result<Reply> {
     Ok(show_with(view, Data::Task(Box::new(status::info(&task, &[])))))
 }
 
-/// The task for a topic's first prompt, if the topic grew from one of a turn's messages.
-pub fn for_topic(tx: &mut Tx, asker: &Asker) -> Result<Option<Task>> {
+/// The turn from one of whose messages the asker's new topic grew, and its task.
+fn topic_source(tx: &Tx, asker: &Asker) -> Result<Option<(Task, TurnId)>> {
     let place = tx.store.place(&asker.conversation)?.filter(|place| !place.used);
     let Some(root) = place.and_then(|place| place.topic_root) else { return Ok(None) };
     let sent = tx.store.item_sent_as(&root)?.and_then(|item| item.turn);
     let Some(from) = sent.or(tx.store.event_of_message(&root)?.and_then(|event| event.turn)) else { return Ok(None) };
     let source: Task = tx.store.get(tx.store.get::<Turn>(from)?.task)?;
     // A collaborator reaches only what this chat could.
-    if asker.caller != Caller::Owner && source.conversation.chat != asker.conversation.chat {
-        return Ok(None);
-    }
+    let within_reach = asker.caller == Caller::Owner || source.conversation.chat == asker.conversation.chat;
+    Ok(within_reach.then_some((source, from)))
+}
 
+/// The message that a topic began with, if this is its first prompt and no fork will know of that message.
+pub fn unknown_root(tx: &Tx, asker: &Asker, message: &Message) -> Result<Option<MessageId>> {
+    let Some(root) = message.topic_root.clone().filter(|root| *root != message.id) else { return Ok(None) };
+    let is_first = tx.store.place(&asker.conversation)?.is_none_or(|place| !place.used);
+    let from = topic_source(tx, asker)?.map(|(_, turn)| tx.store.get::<Turn>(turn)).transpose()?;
+    Ok((is_first && from.is_none_or(|turn| turn.status != TurnStatus::Completed)).then_some(root))
+}
+
+/// The task for a topic's first prompt, if the topic grew from one of a turn's messages.
+pub fn for_topic(tx: &mut Tx, asker: &Asker) -> Result<Option<Task>> {
+    let Some((source, from)) = topic_source(tx, asker)? else { return Ok(None) };
     let mut draft = Draft { conversation: asker.conversation.clone(), ..Draft::like(&source) };
     if let Some(turn) = completed_at_or_before(tx, Some(from))? {
         match try_copy(tx, asker, &source, Some(&turn))? {

@@ -10,9 +10,9 @@ use agentbot_store::{Event, EventState, Prompt, PromptKind, Task, Turn};
 
 use super::{Asker, archive, fork, new, receipt};
 use crate::db::Tx;
-use crate::delivery;
 use crate::error::Result;
 use crate::tasks::{self, Happening};
+use crate::{content, delivery};
 
 /// In characters. Codex takes no more, and a continued turn's prompt adds a little.
 const LONGEST_PROMPT: usize = 1_000_000;
@@ -28,14 +28,15 @@ pub enum Timing {
 
 pub fn steer(tx: &mut Tx, asker: &Asker, text: String, images: Vec<PathBuf>) -> Result<Reply> {
     images.iter().try_for_each(|path| tasks::read_image(path).map(drop))?;
-    let timing = if images.is_empty() { Timing::Now } else { Timing::OwnTurn };
+    if images.is_empty() {
+        return give(tx, asker, &tx.store.get(asker.origin()?)?, text, Timing::Now);
+    }
     let task = task_for(tx, asker, &text)?;
-    submit(tx, asker, task, text, PromptKind::Words { images }, timing)
+    submit(tx, asker, task, text, PromptKind::Words { images }, Timing::OwnTurn)
 }
 
 pub fn queue(tx: &mut Tx, asker: &Asker, text: String) -> Result<Reply> {
-    let task = task_for(tx, asker, &text)?;
-    submit(tx, asker, task, text, PromptKind::Words { images: Vec::new() }, Timing::OwnTurn)
+    give(tx, asker, &tx.store.get(asker.origin()?)?, text, Timing::OwnTurn)
 }
 
 pub fn compact(tx: &mut Tx, asker: &Asker) -> Result<Reply> {
@@ -52,18 +53,40 @@ pub fn anyway(tx: &mut Tx, asker: &Asker, message: Option<InboxId>) -> Result<Re
     let event = doubted.pop().ok_or_else(|| Failure::user(say::nothing_doubted()))?;
     let event = tx.store.change(event.id, |event: &mut Event| event.state = EventState::Handled)?;
     let text = event.text().unwrap_or_default().to_owned();
-    let task = task_for(tx, asker, &text)?;
-    submit(tx, &Asker::of(&event, None), task, text, PromptKind::Words { images: Vec::new() }, Timing::Now)
+    give(tx, asker, &event, text, Timing::Now)
 }
 
-/// The task that is to get this text, made now if the conversation has none.
-pub fn task_for(tx: &mut Tx, asker: &Asker, text: &str) -> Result<Task> {
+/// Submits the words of an event, with whatever came with them.
+fn give(tx: &mut Tx, asker: &Asker, event: &Event, words: String, timing: Timing) -> Result<Reply> {
+    let root = event.message().map(|message| fork::unknown_root(tx, asker, message)).transpose()?.flatten();
+    let Some(whole) = content::whole(tx, asker, event, &words, root)? else {
+        let task = task_for(tx, asker, &words)?;
+        return submit(tx, &Asker::of(event, None), task, words, PromptKind::Words { images: Vec::new() }, timing);
+    };
+    whole.settle(tx)?;
+    let Some((last, earlier)) = whole.events.split_last().filter(|_| !whole.text.is_empty()) else {
+        return Ok(receipt(say::empty_prompt()));
+    };
+    must_be_usable(&whole.text)?;
+    let task = task_for(tx, asker, &whole.gist)?;
+    let joined = earlier.iter().filter_map(|event| Some((event.id, event.message()?.id.clone()))).collect();
+    let prompt = draft(tx, &Asker::of(last, None), whole.text, PromptKind::Words { images: whole.images })?;
+    hand_over(tx, asker, task, Prompt { joined, ..prompt }, timing)
+}
+
+fn must_be_usable(text: &str) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Failure::user(say::empty_prompt()).into());
     }
     if text.chars().count() > LONGEST_PROMPT {
         return Err(Failure::user(say::prompt_too_long(LONGEST_PROMPT)).hint(say::prompt_too_long_hint()).into());
     }
+    Ok(())
+}
+
+/// The task that is to get this text, made now if the conversation has none.
+pub fn task_for(tx: &mut Tx, asker: &Asker, text: &str) -> Result<Task> {
+    must_be_usable(text)?;
     let mut task = match asker.task_if_any(tx)? {
         Some(task) => task,
         None if asker.is_at_cli() => asker.task(tx)?,
@@ -76,23 +99,25 @@ pub fn task_for(tx: &mut Tx, asker: &Asker, text: &str) -> Result<Task> {
     Ok(task)
 }
 
-pub fn submit(
-    tx: &mut Tx,
-    asker: &Asker,
-    mut task: Task,
-    text: String,
-    kind: PromptKind,
-    timing: Timing,
-) -> Result<Reply> {
+pub fn submit(tx: &mut Tx, asker: &Asker, task: Task, text: String, kind: PromptKind, timing: Timing) -> Result<Reply> {
+    hand_over(tx, asker, task, draft(tx, asker, text, kind)?, timing)
+}
+
+fn draft(tx: &Tx, asker: &Asker, text: String, kind: PromptKind) -> Result<Prompt> {
+    let message = asker.message.as_ref().map(|message| (message.conversation.clone(), message.id.clone()));
+    Ok(Prompt { origin: asker.origin()?, text, kind, rights: asker.rights(tx)?, message, joined: Vec::new() })
+}
+
+fn hand_over(tx: &mut Tx, asker: &Asker, mut task: Task, prompt: Prompt, timing: Timing) -> Result<Reply> {
     archive::must_not_be_archived(asker, &task)?;
     let work = &task.work;
     if work.queue.len() + work.held.len() + work.run.as_ref().map_or(0, |run| run.steering.len()) >= LONGEST_QUEUE {
         return Err(Failure::user(say::queue_full(LONGEST_QUEUE)).into());
     }
-    let origin = asker.origin()?;
-    tx.store.change(origin, |event: &mut Event| event.task = Some(task.id))?;
-    let message = asker.message.as_ref().map(|message| (message.conversation.clone(), message.id.clone()));
-    let prompt = Prompt { origin, text, kind, rights: asker.rights(tx)?, message };
+    let origin = prompt.origin;
+    for event in prompt.events() {
+        tx.store.change(event, |event: &mut Event| event.task = Some(task.id))?;
+    }
     delivery::mark(tx, &prompt, Mark::Working, None)?;
 
     let running = task.work.run.as_ref().map(|run| tx.store.get::<Turn>(run.turn)).transpose()?;

@@ -2,8 +2,8 @@
 
 use agentbot_model::control::{Data, Reply, Trace};
 use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
-use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Purpose, Task, Turn};
+use agentbot_model::{Block, Button, Command, Failure, Message, MessageId, OutboxId, View, headline};
+use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Prompt, Purpose, Task, Turn};
 
 use super::{Asker, receipt, show_with, turns};
 use crate::db::Tx;
@@ -94,11 +94,10 @@ fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
     let mut steps = vec![received, fate(tx, event)?];
     steps.extend(items.iter().filter_map(delivery_step));
     steps.dedup();
-    let unread = event.message().map(|message| message.unread.join(", ")).unwrap_or_default();
-    let said = event.text().filter(|text| !text.is_empty()).unwrap_or(&unread);
+    let said = event.message().map_or_else(|| event.text().unwrap_or_default().to_owned(), Message::gist);
     Ok(Trace {
         message_id: if let Input::Message(message) = &event.input { Some(message.id.0.clone()) } else { None },
-        text: headline(&tx.setting.masked(said), 80),
+        text: headline(&tx.setting.masked(&said), 80),
         received_at: event.received_at,
         task: event.task,
         turn: event.turn,
@@ -121,10 +120,11 @@ fn fate(tx: &Tx, event: &Event) -> Result<String> {
         }
         (EventState::Handled, _, Some(task), None) => {
             let work = tx.store.get::<Task>(task)?.work;
+            let has_it = |prompt: &Prompt| prompt.events().any(|id| id == event.id);
             let mut waiting = work.queue.iter().chain(work.run.iter().flat_map(|run| &run.steering));
-            match work.held.iter().any(|prompt| prompt.origin == event.id) {
+            match work.held.iter().any(has_it) {
                 true => say::why_held(task),
-                false if waiting.any(|prompt| prompt.origin == event.id) => say::why_queued(task),
+                false if waiting.any(has_it) => say::why_queued(task),
                 false => say::why_discarded(),
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use agentbot_model::{Command, InboxId, Mark, Message};
-use agentbot_store::Event;
+use agentbot_store::{Event, EventState};
 use jiff::SignedDuration;
 
 use crate::db::Tx;
@@ -41,7 +41,7 @@ pub async fn follow(worker: &Worker, lead: InboxId, mut take: impl FnMut(Event))
 fn begin(tx: &mut Tx, id: InboxId) -> Result<Event> {
     let event: Event = tx.store.get(id)?;
     // A stop may have come first.
-    if event.state != agentbot_store::EventState::Discarded {
+    if event.state != EventState::Discarded {
         super::mark(tx, &event, Mark::Working)?;
     }
     Ok(event)

@@ -54,7 +54,7 @@ pub async fn download(
 }
 
 fn name(what: &Attachment, content: &Path) -> String {
-    what.name.as_deref().and_then(safe_name).unwrap_or_else(|| match (tasks::image_type(content), what.kind) {
+    what.name.as_deref().and_then(safe_name).unwrap_or_else(|| match (tasks::sniff_image(content), what.kind) {
         (Some(mime), _) => mime.replace('/', "."),
         (None, AttachmentKind::Video) => "video.mp4".into(),
         (None, _) => "attachment".into(),
@@ -69,7 +69,8 @@ fn safe_name(given: &str) -> Option<String> {
     // The end says what kind of file it is.
     let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..];
     let stem = name.split('.').next().unwrap_or_default().to_ascii_uppercase();
-    let is_device = matches!(stem.trim_end_matches(|c: char| c.is_ascii_digit()), "CON" | "PRN" | "AUX" | "NUL" | "COM" | "LPT");
+    let is_device =
+        matches!(stem.trim_end_matches(|c: char| c.is_ascii_digit()), "CON" | "PRN" | "AUX" | "NUL" | "COM" | "LPT");
     (!name.is_empty()).then(|| if is_device { format!("_{name}") } else { name.to_owned() })
 }
 
@@ -83,10 +84,11 @@ struct Entry {
 /// Deletes what is too old, then the oldest until the rest fits, but nothing that a prompt still needs.
 pub async fn tidy(worker: &Worker) -> Result<()> {
     let root = root(&worker.setting);
-    let mut entries: Vec<_> = spawn_blocking(move || children(&root).filter_map(entry).collect()).await.map_err(Error::bug)?;
+    let mut entries: Vec<_> =
+        spawn_blocking(move || children(&root).filter_map(entry).collect()).await.map_err(Error::bug)?;
     entries.sort_by_key(|entry: &Entry| entry.changed);
     let mut size: u64 = entries.iter().map(|entry| entry.size).sum();
-    let oldest_kept = SystemTime::from(crate::faults::now()) - KEPT;
+    let oldest_kept = SystemTime::now() - KEPT;
     let must_go = move |entry: &Entry, size| size > LARGEST_CACHE || entry.changed < oldest_kept;
     if !entries.first().is_some_and(|oldest| must_go(oldest, size)) {
         return Ok(());
@@ -107,7 +109,8 @@ fn needed(tx: &Tx, events: Vec<InboxId>) -> Result<HashSet<InboxId>> {
     let mut needed = HashSet::new();
     for id in events {
         let state = tx.store.find::<Event>(id)?.map(|event| event.state);
-        if matches!(state, Some(EventState::Pending | EventState::Waiting | EventState::Released | EventState::Doubted)) {
+        if matches!(state, Some(EventState::Pending | EventState::Waiting | EventState::Released | EventState::Doubted))
+        {
             needed.insert(id);
         }
     }

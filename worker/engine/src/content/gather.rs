@@ -14,6 +14,7 @@ use super::wording::{Files, Wording};
 use super::{batch, cache, stored};
 use crate::delivery::{Call, Carrier, passes};
 use crate::error::{Error, Result};
+use crate::files::LARGEST_IMAGE;
 use crate::jobs::Pauses;
 use crate::tasks;
 use crate::worker::Worker;
@@ -28,11 +29,11 @@ const MOST_ATTACHMENTS: usize = 20;
 pub async fn gather(worker: &Worker, lead: InboxId, mut root: Option<MessageId>) -> Result<Vec<Piece>> {
     let (sender, mut events) = mpsc::unbounded_channel();
     let follow = batch::follow(worker, lead, move |event| drop(sender.send(event)));
-    let mut gatherer = Gatherer { worker, attachments: 0, image_room: tasks::LARGEST_IMAGE, give_up_at: None };
+    let mut gatherer = Gatherer { worker, attachments: 0, image_room: LARGEST_IMAGE, give_up_at: None };
     let fetch = async {
         let mut pieces = Vec::new();
         while let Some(event) = events.recv().await {
-            pieces.push(gatherer.piece(&event, root.take()).await?);
+            pieces.push(gatherer.piece(&event, lead, root.take()).await?);
         }
         Ok(pieces)
     };
@@ -53,7 +54,7 @@ struct Gatherer<'a> {
 }
 
 impl Gatherer<'_> {
-    async fn piece(&mut self, event: &Event, root: Option<MessageId>) -> Result<Piece> {
+    async fn piece(&mut self, event: &Event, lead: InboxId, root: Option<MessageId>) -> Result<Piece> {
         let message = event.message().ok_or_else(|| Error::bug("content of what is no message"))?;
         let carrier = self.worker.setting.carrier(event.conversation.channel);
         let carrier = carrier.ok_or_else(|| agentbot_model::Failure::user(say::no_channel()))?;
@@ -77,7 +78,7 @@ impl Gatherer<'_> {
         paragraphs.extend(sections.iter().map(|(passage, what, heading)| wording.section(passage, what, *heading)));
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         // The handler names what the lead itself has that cannot be read.
-        if event.state != agentbot_store::EventState::Waiting {
+        if event.id != lead {
             wording.left_out.extend(message.unread.clone());
         }
         let Wording { left_out, readable, .. } = wording;
@@ -92,7 +93,12 @@ impl Gatherer<'_> {
         })
     }
 
-    async fn download(&mut self, carrier: &Carrier, event: InboxId, what: &Attachment) -> std::result::Result<PathBuf, String> {
+    async fn download(
+        &mut self,
+        carrier: &Carrier,
+        event: InboxId,
+        what: &Attachment,
+    ) -> std::result::Result<PathBuf, String> {
         self.attachments += 1;
         if self.attachments > MOST_ATTACHMENTS {
             return Err(say::too_many(MOST_ATTACHMENTS));
@@ -102,7 +108,7 @@ impl Gatherer<'_> {
     }
 
     fn fits_as_image(&mut self, path: &Path) -> bool {
-        let size = tasks::image_type(path).and_then(|_| path.metadata().ok()).map(|file| file.len());
+        let size = tasks::sniff_image(path).and_then(|_| path.metadata().ok()).map(|file| file.len());
         size.and_then(|size| self.image_room.checked_sub(size)).map(|room| self.image_room = room).is_some()
     }
 
@@ -132,7 +138,10 @@ impl Gatherer<'_> {
 type Heading = fn(String) -> String;
 
 /// The messages to look up, each with its name for the sender and its heading for the agent.
-fn references(message: &Message, root: Option<MessageId>) -> impl Iterator<Item = (MessageId, String, Heading)> + use<> {
+fn references(
+    message: &Message,
+    root: Option<MessageId>,
+) -> impl Iterator<Item = (MessageId, String, Heading)> + use<> {
     [
         root.map(|id| (id, say::topic_root(), say::topic_heading as Heading)),
         message.quoted.clone().map(|id| (id, say::quoted_message(), say::quoted_heading as Heading)),

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use agentbot_model::text::content as say;
 use agentbot_model::{Failure, InboxId, Mark, Message, MessageId, Tone, View};
-use agentbot_store::{Caller, Event, EventState, Got, Piece, Purpose, Want};
+use agentbot_store::{Event, EventState, Got, Piece, Purpose, Want};
 pub use cache::tidy;
 pub use gather::{PATIENCE, gather};
 
@@ -21,8 +21,9 @@ use crate::commands::Asker;
 use crate::db::Tx;
 use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
+use crate::handover::{self, Note};
 use crate::jobs::Job;
-use crate::{intake, steps};
+use crate::steps;
 
 /// One prompt's worth of messages.
 pub struct Whole {
@@ -82,10 +83,11 @@ impl Whole {
     pub fn settle(&self, tx: &mut Tx) -> Result<()> {
         let failure = Failure::user(say::left_out(self.left_out.join("; ")));
         for event in &self.events {
-            tx.store.change(event.id, |event: &mut Event| {
+            let event = &tx.store.change(event.id, |event: &mut Event| {
                 event.state = EventState::Handled;
                 event.result = self.text.is_empty().then(|| Err(failure.clone()));
             })?;
+            handover::keep(tx.setting, || Note::Handled(Box::new(event.clone())));
             if self.text.is_empty() {
                 mark(tx, event, Mark::Failed)?;
             }
@@ -112,37 +114,17 @@ fn warn(tx: &mut Tx, event: &Event, view: View) -> Result<()> {
     delivery::post(tx, Letter { origin: Some(event.id), ..letter })
 }
 
-/// Drops the prompts that are still on their way to a task, if a download holds them up. Says whether it did.
-pub fn stop(tx: &mut Tx, asker: &Asker) -> Result<bool> {
-    let origin = asker.origin()?;
-    let mut events = tx.store.open_events(&asker.conversation)?;
-    events.retain(|event| {
-        let theirs = asker.caller == Caller::Owner || asker.caller == event.caller;
-        theirs && event.id < origin && event.message().is_some() && intake::command(event).is_some_and(|command| command.prompt().is_some())
-    });
-    let mut held_up = false;
-    for event in events {
-        held_up |= abandon(tx, event.id)?;
-        if held_up {
-            tx.store.change(event.id, |event: &mut Event| event.state = EventState::Discarded)?;
-            mark(tx, &event, Mark::Stopped)?;
-        }
-    }
-    Ok(held_up)
-}
-
-/// Ends the gathering that an event waits for, and says whether there was one.
-pub fn abandon(tx: &mut Tx, event: InboxId) -> Result<bool> {
+/// Ends the gathering that an event waits for, if there is one.
+pub fn abandon(tx: &mut Tx, event: InboxId) -> Result<()> {
     let steps = tx.store.steps_of(event)?;
-    let Some(step) = steps.iter().rfind(|step| matches!(step.want, Want::Content { .. })) else { return Ok(false) };
+    let Some(step) = steps.iter().rfind(|step| matches!(step.want, Want::Content { .. })) else { return Ok(()) };
     tx.wake(Job::Step(step.id));
-    tx.store.forget_steps(event)?;
-    Ok(true)
+    Ok(tx.store.forget_steps(event)?)
 }
 
 /// A message that was marked while its content was gathered must not stay so when it is refused.
 pub fn refused(tx: &mut Tx, event: &Event) -> Result<()> {
-    if delivery::is_marked(tx, event.id)? { mark(tx, event, Mark::Failed) } else { Ok(()) }
+    if delivery::marks(tx, event.id)?.is_empty() { Ok(()) } else { mark(tx, event, Mark::Failed) }
 }
 
 fn mark(tx: &mut Tx, event: &Event, mark: Mark) -> Result<()> {

@@ -115,10 +115,17 @@ pub fn edit(tx: &mut Tx, card: &str, key: String, mut view: View) -> Result<()> 
     enqueue(tx, &card.lane.conversation, key, Payload::Edit(view), |item| item.after = Some(card.key.clone()))
 }
 
-/// Puts a reaction on a prompt's message in place of the one before, once the item `after` is out.
+/// Puts a reaction on each of a prompt's messages in place of the one before, once the item `after` is out.
 pub fn mark(tx: &mut Tx, prompt: &Prompt, mark: Mark, after: Option<String>) -> Result<()> {
     let Some((conversation, message)) = &prompt.message else { return Ok(()) };
-    mark_message(tx, prompt.origin, conversation, message, mark, after)
+    let mut messages = prompt.joined.iter().map(|(event, message)| (*event, message)).chain([(prompt.origin, message)]);
+    messages.try_for_each(|(event, message)| mark_message(tx, event, conversation, message, mark, after.clone()))
+}
+
+pub fn marks(tx: &Tx, origin: InboxId) -> Result<Vec<Item>> {
+    let mut marks = tx.store.items_from(Some(origin), None)?;
+    marks.retain(|item| matches!(item.payload, Payload::Mark { .. }));
+    Ok(marks)
 }
 
 pub fn mark_message(
@@ -129,8 +136,7 @@ pub fn mark_message(
     mark: Mark,
     after: Option<String>,
 ) -> Result<()> {
-    let mut marks = tx.store.items_from(Some(origin), None)?;
-    marks.retain(|item| matches!(item.payload, Payload::Mark { .. }));
+    let mut marks = marks(tx, origin)?;
     let key = format!("mark:{origin}:{}", marks.len());
     let previous = marks.pop();
     if previous.as_ref().is_some_and(|item| matches!(item.payload, Payload::Mark { mark: last, .. } if last == mark)) {

@@ -14,7 +14,7 @@ use crate::delivery::{self, Letter};
 use crate::error::{Error, Result};
 use crate::handover::{self, Note};
 use crate::worker::Worker;
-use crate::{processes, steps, tasks};
+use crate::{content, processes, steps, tasks};
 
 /// An event that the worker has died of this often is set aside.
 const MOST_ATTEMPTS: u32 = 4;
@@ -76,6 +76,7 @@ pub fn discard_overtaken(tx: &mut Tx, asker: &Asker) -> Result<usize> {
     for event in &mut events {
         let Some(message) = event.message().map(|message| message.id.clone()) else { continue };
         delivery::mark_message(tx, event.id, &event.conversation, &message, Mark::Stopped, None)?;
+        content::abandon(tx, event.id)?;
         event.state = EventState::Discarded;
         tx.store.save(event)?;
     }
@@ -83,10 +84,7 @@ pub fn discard_overtaken(tx: &mut Tx, asker: &Asker) -> Result<usize> {
 }
 
 fn gives(event: &Event, test: fn(&Command) -> bool) -> bool {
-    match super::read(&event.input, &|_| false) {
-        Ok(Reading::Command(invocation)) => test(&invocation.command),
-        Ok(Reading::Doubt(_)) | Err(_) => false,
-    }
+    super::command(event).as_ref().is_some_and(test)
 }
 
 /// Events that a worker died over are tried one at a time, so that one's crashes do not count against another.
@@ -113,7 +111,7 @@ fn handle(tx: &mut Tx, id: InboxId) -> Result<()> {
     }
     if let Some(message) = event.message().filter(|message| !message.unread.is_empty()) {
         let note = Failure::user(say::unread(message.unread.join(", ")));
-        if message.text.trim().is_empty() {
+        if message.text.trim().is_empty() && message.carried().is_empty() {
             return Err(note.into());
         }
         answer(tx, &event, format!("unread:{id}"), note.view().tone(Tone::Warning))?;
@@ -122,6 +120,9 @@ fn handle(tx: &mut Tx, id: InboxId) -> Result<()> {
     let native = || agent().and_then(|agent| processes::native_commands(tx, &agent)).unwrap_or_default();
     match super::read(&event.input, &|word| native().iter().any(|command| command.name.eq_ignore_ascii_case(word)))? {
         Reading::Command(invocation) => {
+            if invocation.command.prompt().is_none() {
+                content::leave_out(tx, &event)?;
+            }
             let asker = Asker::of(&event, invocation.task.clone());
             let reply = match asker.leave(tx, &invocation.command)? {
                 Leave::Given => commands::run(tx, &asker, invocation.command)?,
@@ -161,9 +162,13 @@ fn conclude(tx: &mut Tx, id: InboxId, state: EventState, result: std::result::Re
         (Some(view), _) => answer(tx, &event, reply_key(id), view)?,
         (None, _) => {}
     }
+    if waited && result.is_err() {
+        content::refused(tx, &event)?;
+    }
     tx.store.forget_steps(id)?;
     event.state = state;
-    event.result = Some(result);
+    // A handler may have stored a refusal that covers several messages.
+    event.result.get_or_insert(result);
     handover::keep(tx.setting, || Note::Handled(Box::new(event.clone())));
     tx.announce();
     Ok(tx.store.save(&event)?)

@@ -101,7 +101,7 @@ fn waiting(tx: &Tx, conversation: &Conversation) -> Result<Vec<Event>> {
 fn lines(tx: &Tx, events: &[Event]) -> Block {
     let fields = events.iter().filter_map(Event::message).map(|message| {
         let age = text::ago(text::duration(tx.now.duration_since(message.sent_at)));
-        let said = if message.text.is_empty() { message.unread.join(", ") } else { tx.setting.masked(&message.text) };
+        let said = tx.setting.masked(&message.gist());
         (age, headline(&said, 100))
     });
     Block::Fields(fields.collect())

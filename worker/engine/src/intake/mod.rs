@@ -12,7 +12,7 @@ use agentbot_model::{Command, Conversation, Failure, InboxId};
 use agentbot_store::{Caller, Event, EventState, Input};
 pub use catch_up::{catch_up, heard_until};
 pub use handle::{discard_overtaken, handle_all, has_suspects, reply_key};
-pub use late::settle_late;
+pub use late::{is_late, settle_late};
 pub use receive::listen;
 
 use crate::db::Tx;
@@ -39,6 +39,8 @@ fn store_as(tx: &mut Tx, arrival: Arrival, state: EventState) -> Result<InboxId>
         return Ok(known.id);
     }
     tx.wake(Job::Intake(conversation.clone()));
+    // An attachment may be waiting for it.
+    tx.announce();
     let event = tx.store.add(|id| Event {
         id,
         key,
@@ -74,6 +76,14 @@ pub fn admit_in_safe_mode(setting: &Setting, input: &Input) -> std::result::Resu
     match command {
         Some(Command::Status | Command::Logs { .. } | Command::Restart(_)) => Ok(()),
         _ => Err(refusal.clone()),
+    }
+}
+
+/// What an event says, if the agent's own commands are left aside.
+pub fn command(event: &Event) -> Option<Command> {
+    match read(&event.input, &|_| false) {
+        Ok(Reading::Command(invocation)) => Some(invocation.command),
+        Ok(Reading::Doubt(_)) | Err(_) => None,
     }
 }
 

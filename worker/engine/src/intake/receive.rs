@@ -13,13 +13,13 @@ use sha2::{Digest, Sha256};
 
 use super::Arrival;
 use super::click::{EarlyClicks, take_click};
-use crate::commands;
 use crate::db::Tx;
 use crate::delivery::{self, Carrier, Letter};
 use crate::error::Result;
 use crate::jobs::Job;
 use crate::tasks::{self, Happening};
 use crate::worker::Worker;
+use crate::{commands, content};
 
 pub async fn listen(worker: Arc<Worker>, carrier: Arc<Carrier>) {
     carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone(), early: EarlyClicks::default() })).await;
@@ -79,9 +79,11 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
             Addressee::Others => false,
         };
         let key = format!("message:{account}:{}", message.id.0);
-        let twin = (meant && message.unread.is_empty()).then(|| twin(&account, &message));
+        let twin =
+            (meant && message.unread.is_empty() && message.enclosure.is_none()).then(|| twin(&account, &message));
         if !meant {
             message.text.clear();
+            message.attachments.clear();
         }
         let (conversation, id) = (message.conversation.clone(), message.id.clone());
         let (private, topic_root) = (message.private, message.topic_root.clone());
@@ -107,8 +109,10 @@ pub(super) async fn take_message(worker: &Worker, carrier: &Carrier, mut message
 }
 
 fn twin(account: &str, message: &Message) -> String {
-    let Message { sender, conversation, sent_at, text, .. } = message;
-    BASE64_STANDARD_NO_PAD.encode(Sha256::digest(format!("{account} {sender} {} {sent_at} {text}", conversation.chat)))
+    let Message { sender, conversation, sent_at, text, attachments, .. } = message;
+    let keys: String = attachments.iter().map(|attachment| attachment.key.as_str()).collect();
+    BASE64_STANDARD_NO_PAD
+        .encode(Sha256::digest(format!("{account} {sender} {} {sent_at} {text}{keys}", conversation.chat)))
 }
 
 /// A renamed group renames its current task.
@@ -137,6 +141,7 @@ fn recall(tx: &mut Tx, message: &MessageId) -> Result<Receipt> {
         _ => return Ok(Receipt::Taken),
     }
     tx.wake(Job::Intake(event.conversation.clone()));
+    content::abandon(tx, event.id)?;
     event.state = EventState::Recalled;
     tx.store.save(&event)?;
     Ok(Receipt::Taken)

@@ -27,3 +27,10 @@ pub fn read_image(path: &Path) -> Result<Image, Failure> {
     let mime = image_type(&bytes).ok_or_else(|| Failure::user(say::not_an_image(path.display())))?;
     Ok(Image { mime: mime.to_owned(), base64: BASE64_STANDARD.encode(bytes) })
 }
+
+/// Its media type, if it is an image of a kind that models take.
+pub fn sniff_image(path: &Path) -> Option<&'static str> {
+    let mut head = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(16).read_to_end(&mut head)).ok()?;
+    image_type(&head)
+}

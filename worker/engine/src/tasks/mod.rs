@@ -19,7 +19,7 @@ pub use approvals::{agent_asks, ask_command, decide_on};
 pub use asks::{void_commands, withdraw};
 pub use create::{Draft, bind, create, make_folder, unbind};
 pub use decide::Happening;
-pub use images::read_image;
+pub use images::{read_image, sniff_image};
 use jiff::Timestamp;
 pub use perform::blank_turn;
 pub use questions::{Given, agent_questions, answer_questions};

@@ -57,8 +57,10 @@ fn perform_in(tx: &mut Tx, task: &mut Task, turn: &mut Turn, effect: Effect) -> 
         Effect::VoidAsks => asks::void_all(tx, id)?,
         Effect::Journal(event) => tx.journal(id, event)?,
         Effect::Join(prompt) => {
-            if let Some(event) = tx.store.find::<Event>(prompt.origin)? {
-                tx.store.save(&Event { turn: Some(id), ..event })?;
+            for event in prompt.events() {
+                if let Some(event) = tx.store.find::<Event>(event)? {
+                    tx.store.save(&Event { turn: Some(id), ..event })?;
+                }
             }
             delivery::mark(tx, &prompt, Mark::Working, None)?;
             tx.journal(id, TurnEvent::Prompt { origin: prompt.origin, text: prompt.text })?;

@@ -62,7 +62,7 @@ catalogue! {
     empty_prompt() "The prompt is empty." "提示词为空。";
     prompt_too_long(limit) "A prompt can have at most {limit} characters." "提示词最多 {limit} 个字符。";
     prompt_too_long_hint() "Put the text in a file in the task's folder and name the file." "请把内容存成任务目录里的文件，再告诉 Agent 文件名。";
-    unread(kinds) "agentbot reads only text, so this was left out: {kinds}." "agentbot 只读取文字，以下内容已略过：{kinds}。";
+    unread(kinds) "agentbot cannot read this, so it was left out: {kinds}." "agentbot 无法读取以下内容，已略过：{kinds}。";
 
     owner_only() "Only the owner may do this." "只有所有者可以执行此操作。";
     not_for_agents() "An agent may not do this." "Agent 不能执行此操作。";

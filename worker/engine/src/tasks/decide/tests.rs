@@ -10,7 +10,8 @@ fn check(script: &str, expected: &str) {
     for (line, words) in (1..).zip(script.trim().lines().map(str::trim)) {
         let (verb, rest) = words.split_once(' ').unwrap_or((words, ""));
         let (kind, rights) = (PromptKind::Words { images: Vec::new() }, PermissionMode::Auto);
-        let prompt = Prompt { origin: InboxId(line), text: rest.into(), kind, rights, message: None };
+        let prompt =
+            Prompt { origin: InboxId(line), text: rest.into(), kind, rights, message: None, joined: Vec::new() };
         let steered = |taken| Happening::Steered { prompt: work.run.as_ref().unwrap().steering[0].origin, taken };
         let fails = |kind| Happening::Ended(Outcome::Failed(Fault { kind, message: String::new() }));
         let lost = |minutes, by_us| Happening::Lost {
