@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use agentbot_testkit::feishu::{Fault, Kind, Message, OTHER_BOT, STRANGER};
+use agentbot_testkit::feishu::{BOT, Fault, Kind, Message, OTHER_BOT, STRANGER};
 use agentbot_testkit::scripted::{Received, Wire};
 use agentbot_testkit::{Gate, RealAgent, Scripted, Step, wait_for, wait_until};
 use serde_json::json;
@@ -81,7 +81,9 @@ fn attachments_and_their_caption_are_one_prompt() {
         assert_eq!(prompts(&scene), [prompt]);
         let turn = &scene.agent.turns()[0];
         let contents: Vec<_> = paths(&turn.text()).iter().map(|path| fs::read(path).unwrap()).collect();
-        assert_eq!((contents, images(turn)), (vec![PNG.to_vec(), b"report".to_vec(), PNG.to_vec()], 2));
+        assert_eq!(contents, [PNG, b"report", PNG]);
+        // The scripted ACP agent takes no images.
+        assert_eq!(images(turn), if matches!(wire, Wire::Acp) { 0 } else { 2 });
         assert!(scene.reply_to("/status").contains("compare these"));
         let why = scene.reply_to("/why");
         assert!(why.contains("“季度 报告（终）.pdf”") && !why.contains("command"), "{why}");
@@ -202,8 +204,8 @@ fn a_download_outlives_the_worker_and_keeps_the_order() {
     let (scene, gate) = (scene(), Gate::new());
     let sent = stalled(&scene, &gate);
     let later = scene.chat.say("/queue then this");
-    let other = scene.feishu.private_chat().draft("x").unannounced().send().topic();
-    answer(&other, &other.say("meanwhile"));
+    let other = scene.feishu.new_group();
+    answer(&other, &other.draft("@_user_1 meanwhile").mentioning(BOT).send());
     scene.bot.kill_worker();
     sent.iter().chain([&later]).for_each(|message| message.wait_reactions(&["DONE"]));
     assert_eq!(prompts(&scene)[1..], ["check it\n\nAttached file: big.bin", "then this"]);
@@ -230,6 +232,30 @@ fn stop_drops_a_download() {
     sent.iter().for_each(|message| message.wait_reactions(&["CrossMark"]));
     scene.ask("next");
     assert_eq!(prompts(&scene), ["next"]);
+}
+
+#[test]
+fn a_recalled_attachment_leaves_its_caption_to_run() {
+    let (scene, gate) = (scene(), Gate::new());
+    let [file, caption] = stalled(&scene, &gate);
+    file.recall();
+    answer(&scene.chat, &caption);
+    assert_eq!(prompts(&scene), ["check it"]);
+}
+
+#[test]
+fn a_command_leaves_its_image_out_and_a_doubted_prompt_keeps_it() {
+    let scene = scene();
+    let post = |text: &str| {
+        let image = json!([{"tag": "img", "image_key": scene.chat.image_key(PNG)}]);
+        scene.chat.draft_post(json!([[{"tag": "text", "text": text}], image])).send()
+    };
+    post("/help");
+    scene.chat.wait_text("This was left out: image (only a prompt takes attachments)");
+    let doubted = post("/stauts");
+    scene.chat.wait_button("Send anyway").click("Send anyway");
+    answer(&scene.chat, &doubted);
+    assert_eq!(prompts(&scene), ["/stauts\n\nAttached image: image.png"]);
 }
 
 #[test]

@@ -162,7 +162,7 @@ fn conclude(tx: &mut Tx, id: InboxId, state: EventState, result: std::result::Re
         (Some(view), _) => answer(tx, &event, reply_key(id), view)?,
         (None, _) => {}
     }
-    if waited && result.is_err() {
+    if result.is_err() {
         content::refused(tx, &event)?;
     }
     tx.store.forget_steps(id)?;
