@@ -14,7 +14,7 @@ fn with_collaborators() -> Scene {
 
 /// The agent's conversation that got this prompt.
 fn session_of(scene: &Scene, prompt: &str) -> String {
-    scene.agent.turns().iter().find(|turn| turn.text() == prompt).unwrap().session().to_owned()
+    scene.agent.turns().iter().find(|turn| turn.text().lines().next() == Some(prompt)).unwrap().session().to_owned()
 }
 
 fn folders(scene: &Scene) -> Vec<String> {
@@ -136,7 +136,8 @@ fn a_private_chat_a_group_and_a_topic_each_keep_their_own_task() {
     folders.dedup();
     assert_eq!(folders.len(), 3);
     assert!(folders.iter().all(|folder| folder.starts_with(scene.bot.profile().join("workspaces").to_str().unwrap())));
-    assert_eq!(answers(&topic), ["echo: topic 1", "echo: topic 2"]);
+    let with_root = "echo: topic 1\nThis topic began with this message from the user:\n@stranger lunch?";
+    assert_eq!(answers(&topic), [with_root, "echo: topic 2"]);
 }
 
 #[test]

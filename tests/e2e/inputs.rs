@@ -86,7 +86,7 @@ fn attachments_and_their_caption_are_one_prompt() {
         assert_eq!(images(turn), if matches!(wire, Wire::Acp) { 0 } else { 2 });
         assert!(scene.reply_to("/status").contains("compare these"));
         let why = scene.reply_to("/why");
-        assert!(why.contains("“季度 报告（终）.pdf”") && !why.contains("command"), "{why}");
+        assert!(why.contains("“季度 报告（终）.pdf”") && why.matches("Turn t1 of task #1").count() == 4, "{why}");
     }
 }
 

@@ -29,7 +29,10 @@ fn a_reset_goes_on_from_an_earlier_turn_and_keeps_the_later_ones() {
     expect(chat, "/reset t2", "goes on from turn t2");
     scene.bot.run(&["server", "restart"]).ok();
     turn(chat, "delta");
-    assert_eq!(scene.remembered(), ["alpha", "beta", "delta"]);
+    assert_eq!(
+        scene.remembered(),
+        ["alpha", "beta", "delta\n\nThe user quotes this message from you or agentbot:\n> echo: beta"]
+    );
     assert_eq!(scene.task(1)["localSessionId"], identity);
     expect(chat, "/turn 9", "has no turn “9”");
 }
