@@ -29,10 +29,7 @@ fn a_reset_goes_on_from_an_earlier_turn_and_keeps_the_later_ones() {
     expect(chat, "/reset t2", "goes on from turn t2");
     scene.bot.run(&["server", "restart"]).ok();
     turn(chat, "delta");
-    assert_eq!(
-        scene.remembered(),
-        ["alpha", "beta", "delta\n\nThe user quotes this message from you or agentbot:\n> echo: beta"]
-    );
+    assert_eq!(scene.remembered(), ["alpha", "beta", "delta"]);
     assert_eq!(scene.task(1)["localSessionId"], identity);
     expect(chat, "/turn 9", "has no turn “9”");
 }
@@ -95,7 +92,8 @@ fn a_topics_first_prompt_forks_from_the_turn_that_it_grew_from() {
     assert!(scene.task(2)["contextKey"].as_str().unwrap().contains(":thread_id:"));
     let quote = chat.draft("delta").quoting(&chat.wait_text("echo: beta")).send();
     quote.wait_reactions(&["DONE"]);
-    assert_eq!(scene.remembered(), ["alpha", "beta", "delta"]);
+    let quoting = "delta\n\nThe user quotes this message from you or agentbot:\n> echo: beta";
+    assert_eq!(scene.remembered(), ["alpha", "beta", quoting]);
 
     let forum = scene.feishu.new_topic_group();
     forum.say("epsilon").wait_reactions(&["DONE"]);

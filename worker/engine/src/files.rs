@@ -11,6 +11,10 @@ const IMAGE_TYPES: [(&[u8], &str); 4] =
     [(b"\x89PNG", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif"), (b"RIFF", "image/webp")];
 
 pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    // Sound and video begin as WebP does.
+    if bytes.starts_with(b"RIFF") && bytes.get(8..12) != Some(b"WEBP") {
+        return None;
+    }
     IMAGE_TYPES.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, mime)| mime)
 }
 
