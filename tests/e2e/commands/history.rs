@@ -92,7 +92,8 @@ fn a_topics_first_prompt_forks_from_the_turn_that_it_grew_from() {
     assert!(scene.task(2)["contextKey"].as_str().unwrap().contains(":thread_id:"));
     let quote = chat.draft("delta").quoting(&chat.wait_text("echo: beta")).send();
     quote.wait_reactions(&["DONE"]);
-    assert_eq!(scene.remembered(), ["alpha", "beta", "delta"]);
+    let quoting = "delta\n\nThe user quotes this message from you or agentbot:\n> echo: beta";
+    assert_eq!(scene.remembered(), ["alpha", "beta", quoting]);
 
     let forum = scene.feishu.new_topic_group();
     forum.say("epsilon").wait_reactions(&["DONE"]);

@@ -14,7 +14,7 @@ pub enum Order {
     /// follows, unless the process dies. After that the same turn may be started again.
     Start(Start),
     /// Exactly one [`Report::Steered`] follows, before the turn's end is reported.
-    Steer { turn: TurnId, prompt: InboxId, text: String },
+    Steer { turn: TurnId, prompt: InboxId, text: String, images: Vec<Image> },
     /// Cancels the turn's open approvals, interrupts it and ends its commands.
     Interrupt { turn: TurnId },
     /// An answer to a request that is no longer open is dropped.
@@ -93,6 +93,11 @@ pub enum Report {
         request: RequestId,
         intro: Option<String>,
         questions: Vec<Question>,
+    },
+    /// The agent has generated an image, and gives it in base64, as a file that it saved, or both.
+    Drew {
+        base64: Option<String>,
+        saved: Option<PathBuf>,
     },
     /// Where the conversation can later be forked so as to end with this turn. The last one counts.
     Marked(String),

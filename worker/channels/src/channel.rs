@@ -1,13 +1,16 @@
 //! What the engine needs from a chat platform. Retry, pacing and fallback are the engine's.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agentbot_model::control::LinkState;
 pub use agentbot_model::{Address, Addressee, Click, Form, Mark, Message};
-use agentbot_model::{ChannelKind, Conversation, MessageId, View};
+use agentbot_model::{Attachment, ChannelKind, Conversation, MessageId, Passage, View};
 use async_trait::async_trait;
 use jiff::Timestamp;
+use jiff::tz::Offset;
+use tokio::sync::watch;
 
 #[async_trait]
 pub trait Channel: Send + Sync {
@@ -17,6 +20,9 @@ pub trait Channel: Send + Sync {
     fn account(&self) -> String;
 
     fn limits(&self) -> Limits;
+
+    /// How many of its calls so far count against a monthly quota.
+    fn metered_calls(&self) -> watch::Receiver<u64>;
 
     /// Where to write to a user in private.
     fn private_chat(&self, user: &str) -> Conversation;
@@ -34,6 +40,8 @@ pub trait Channel: Send + Sync {
 
     async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError>;
 
+    async fn send_image(&self, to: &Address, key: &str, bytes: &[u8]) -> Result<MessageId, SendError>;
+
     /// Makes a private group that the bot owns, once for each key. `avatar` is a PNG.
     async fn create_group(&self, key: &str, name: &str, avatar: &[u8], member: &str)
     -> Result<Conversation, SendError>;
@@ -49,6 +57,12 @@ pub trait Channel: Send + Sync {
     /// Looks for the card that was sent under `key`. Fails with [`Refusal::Permanent`] where the
     /// platform does not let us look.
     async fn find(&self, to: &Address, key: &str, since: Timestamp) -> Result<Option<MessageId>, SendError>;
+
+    /// A message's whole content, with what is forwarded in it.
+    async fn fetch(&self, message: &MessageId) -> Result<Passage, SendError>;
+
+    /// Writes the bytes as they come. One of more than `largest` bytes is refused as soon as that is known.
+    async fn download(&self, what: &Attachment, largest: u64, to: &mut (dyn Write + Send)) -> Result<(), SendError>;
 
     /// People's messages in a conversation since a time, oldest first.
     async fn history(&self, of: &Conversation, private: bool, since: Timestamp) -> Result<Vec<Message>, SendError>;
@@ -109,6 +123,8 @@ pub struct Limits {
     pub key_lifetime: Duration,
     /// In bytes.
     pub largest_file: u64,
+    /// The time zone in which the quota's months begin.
+    pub quota_zone: Offset,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -15,4 +15,6 @@ mod watchdog;
 mod websocket;
 
 pub use channel::*;
+pub use markdown::embedded_images;
+pub use plain::plain;
 pub use split::split;

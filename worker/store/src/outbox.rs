@@ -50,6 +50,9 @@ pub enum Payload {
         to: Address,
         name: String,
         copy: PathBuf,
+        /// Shown in the chat, not attached.
+        #[serde(default)]
+        image: bool,
     },
     /// Of the card that `after` names.
     Edit(View),
@@ -145,6 +148,10 @@ impl Store {
     pub fn count_posts(&self, state: ItemState) -> Result<usize> {
         let sql = "SELECT count(*) FROM outbox WHERE state = (? ->> '$') AND NOT lane ->> '$.side'";
         Ok(self.value(sql, [encode("outbox", &state)?])?.unwrap_or(0))
+    }
+
+    pub fn last_edit_of(&self, key: &str) -> Result<Option<Item>> {
+        self.first("WHERE body ->> '$.after' = ? AND body -> '$.payload.edit' IS NOT NULL ORDER BY id DESC", [key])
     }
 
     /// Only the newest state of a card is worth a call.

@@ -5,11 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use reqwest::Method;
+use reqwest::{Method, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::sync::watch;
 
 use super::client::{Client, Request};
 use super::error::ApiError;
@@ -23,6 +24,8 @@ pub struct Api {
     /// The newest fetch of a token, ended or not. Callers share its failure as they do its token.
     token: Mutex<Option<Fetch>>,
     bot: OnceLock<String>,
+    /// Feishu counts the calls that are made as the bot and succeed.
+    pub metered: watch::Sender<u64>,
 }
 
 type Fetch = Shared<BoxFuture<'static, Result<Arc<Token>, SendError>>>;
@@ -35,17 +38,37 @@ struct Token {
 
 impl Api {
     pub fn new(client: Client) -> Self {
-        Self { client: Arc::new(client), token: Mutex::default(), bot: OnceLock::new() }
+        Self { client: Arc::new(client), token: Mutex::default(), bot: OnceLock::new(), metered: watch::Sender::new(0) }
     }
 
     pub async fn call<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, ApiError> {
+        let request = &request;
+        self.metered(|token| async move { self.client.call(request, Some(token.value.expose_secret())).await }).await
+    }
+
+    pub async fn download(&self, request: Request<'_>) -> Result<Response, ApiError> {
+        let request = &request;
+        self.metered(|token| async move { self.client.download(request, token.value.expose_secret()).await }).await
+    }
+
+    async fn metered<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        call: impl Fn(Arc<Token>) -> F,
+    ) -> Result<T, ApiError> {
+        self.with_token(call).await.inspect(|_| self.metered.send_modify(|count| *count += 1))
+    }
+
+    async fn with_token<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        call: impl Fn(Arc<Token>) -> F,
+    ) -> Result<T, ApiError> {
         let token = self.token(None).await.map_err(ApiError::Failed)?;
-        match self.client.call(&request, Some(token.value.expose_secret())).await {
+        match call(token.clone()).await {
             Err(error) if error.is_bad_token() => {}
             result => return result,
         }
         let token = self.token(Some(&token)).await.map_err(ApiError::Failed)?;
-        self.client.call(&request, Some(token.value.expose_secret())).await
+        call(token).await
     }
 
     fn token(&self, rejected: Option<&Arc<Token>>) -> Fetch {

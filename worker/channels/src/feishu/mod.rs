@@ -7,16 +7,19 @@ mod error;
 mod form;
 mod groups;
 mod history;
+mod incoming;
 mod input;
 mod link;
 pub(crate) mod outgoing;
 #[cfg(test)]
 mod tests;
+mod uploads;
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agentbot_model::{ChannelKind, Conversation, Failure, MessageId, View};
+use agentbot_model::{Attachment, ChannelKind, Conversation, Failure, MessageId, Passage, View};
 use agentbot_profile::FeishuConfig;
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -24,10 +27,12 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
+use crate::plain::plain;
 use crate::{Address, Channel, Form, Inbox, Limits, Mark, Message, Pace, SendError, reconnect};
 use api::Api;
-use client::{Client, Data, Request, Upload};
+use client::{Client, Data, Request};
 use error::ApiError;
 use link::Clicks;
 use outgoing::{Key, Route};
@@ -48,11 +53,13 @@ impl Feishu {
         self.api.bot().map(str::to_owned)
     }
 
-    async fn post(&self, route: Route<'_>, body: Value) -> Result<MessageId, SendError> {
+    async fn post(&self, to: &Address, key: &str, kind: &str, content: &Value) -> Result<MessageId, SendError> {
         #[derive(Deserialize)]
         struct Sent {
             message_id: MessageId,
         }
+        let route = Route::to(to);
+        let body = outgoing::envelope(route, &Key::new(key), kind, content);
         let sent: Data<Sent> = match route {
             Route::Reply { anchor, .. } => {
                 let path = messages(&[anchor, "reply"]);
@@ -89,13 +96,19 @@ impl Channel for Feishu {
 
     fn limits(&self) -> Limits {
         // Feishu allows 5 messages a second in a chat, and 50 calls a second and 1,000 a minute of each kind.
+        // A message that other chats or its upload held up arrives just before the next burst, so that is small.
         // It remembers a key for an hour, which must not run out while a request is on its way.
         Limits {
-            per_chat: Pace { burst: 3, refill: Duration::from_millis(350) },
+            per_chat: Pace { burst: 2, refill: Duration::from_millis(350) },
             overall: Pace { burst: 30, refill: Duration::from_millis(65) },
             key_lifetime: Duration::from_secs(55 * 60),
             largest_file: 30_000_000,
+            quota_zone: jiff::tz::offset(8),
         }
+    }
+
+    fn metered_calls(&self) -> watch::Receiver<u64> {
+        self.api.metered.subscribe()
     }
 
     fn private_chat(&self, user: &str) -> Conversation {
@@ -111,20 +124,21 @@ impl Channel for Feishu {
     }
 
     async fn send(&self, to: &Address, key: &str, view: &View, form: Form) -> Result<MessageId, SendError> {
-        let route = Route::to(to);
-        self.post(route, outgoing::new_message(route, &Key::new(key), view, form)).await
+        match form {
+            Form::Card => self.post(to, key, "interactive", &outgoing::card(view, &Key::new(key))).await,
+            Form::Text => self.post(to, key, "text", &draw::text(view)).await,
+            Form::File => self.send_file(to, key, "answer.md", plain(view).into_bytes()).await,
+        }
     }
 
     async fn send_file(&self, to: &Address, key: &str, name: &str, bytes: Vec<u8>) -> Result<MessageId, SendError> {
-        #[derive(Deserialize)]
-        struct Stored {
-            file_key: String,
-        }
-        let upload = Upload { fields: &[("file_type", "stream"), ("file_name", name)], part: "file", bytes: &bytes };
-        let request = Request::new(Method::POST, &["open-apis", "im", "v1", "files"]).upload(upload);
-        let stored: Data<Stored> = self.api.call(request).await.map_err(ApiError::about_upload)?;
-        let (route, content) = (Route::to(to), json!({ "file_key": stored.data.file_key }));
-        self.post(route, outgoing::envelope(route, &Key::new(key), "file", &content)).await
+        let file = uploads::file(&self.api, name, &bytes).await?;
+        self.post(to, key, "file", &json!({ "file_key": file })).await
+    }
+
+    async fn send_image(&self, to: &Address, key: &str, bytes: &[u8]) -> Result<MessageId, SendError> {
+        let image = uploads::image(&self.api, "message", bytes).await?;
+        self.post(to, key, "image", &json!({ "image_key": image })).await
     }
 
     async fn create_group(
@@ -180,6 +194,14 @@ impl Channel for Feishu {
 
     async fn find(&self, to: &Address, key: &str, since: Timestamp) -> Result<Option<MessageId>, SendError> {
         history::find(&self.api, to, &Key::new(key), since).await
+    }
+
+    async fn fetch(&self, message: &MessageId) -> Result<Passage, SendError> {
+        incoming::message(&self.api, message).await
+    }
+
+    async fn download(&self, what: &Attachment, largest: u64, to: &mut (dyn Write + Send)) -> Result<(), SendError> {
+        incoming::download(&self.api, what, largest, to).await
     }
 
     async fn history(&self, of: &Conversation, private: bool, since: Timestamp) -> Result<Vec<Message>, SendError> {

@@ -2,8 +2,8 @@
 
 use agentbot_model::control::{Data, Reply, Trace};
 use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
-use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Purpose, Task, Turn};
+use agentbot_model::{Block, Button, Command, Failure, Message, MessageId, OutboxId, View, headline};
+use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Prompt, Purpose, Task, Turn};
 
 use super::{Asker, receipt, show_with, turns};
 use crate::db::Tx;
@@ -28,7 +28,7 @@ pub fn run(tx: &Tx, asker: &Asker, message: Option<String>) -> Result<Reply> {
     for event in events {
         let mut items = tx.store.items_from(Some(event.id), event.turn)?;
         items.retain(|item| match item.payload {
-            // One that is dropped was a progress card, or has been sent again.
+            // One that is dropped was a progress card or a spare, or has been sent again.
             Payload::Post(_) => item.state != ItemState::Dropped,
             Payload::File { .. } => true,
             Payload::Edit(_) | Payload::Mark { .. } | Payload::Unmark { .. } => false,
@@ -56,15 +56,17 @@ pub fn resend(tx: &mut Tx, asker: &Asker, item: OutboxId) -> Result<Reply> {
     if parts.iter().any(|part| part.post().is_none() || part.state == ItemState::Pending) {
         return Err(Failure::user(say::nothing_to_resend()).into());
     }
+    // The file holds all the other parts.
+    let only = parts.iter().find(|part| delivery::is_whole(part)).map(|whole| whole.id);
     for part in parts {
-        let Some(post) = part.post().cloned() else { continue };
+        if part.state == ItemState::SetAside {
+            tx.store.save(&Item { state: ItemState::Dropped, ..part.clone() })?;
+        }
+        let Some(post) = part.post().filter(|_| only.is_none_or(|id| id == part.id)).cloned() else { continue };
         let to = if asker.is_at_cli() { post.to } else { tx.store.address(&asker.conversation, None)? };
         let task = part.turn.map(|turn| tx.store.get::<Turn>(turn)).transpose()?.map(|turn| turn.task);
         let letter = Letter::new(format!("resend:{}#{}", asker.origin()?, part.id), to, post.purpose, post.view);
         delivery::post(tx, Letter { origin: part.origin, task, turn: part.turn, ..letter })?;
-        if part.state == ItemState::SetAside {
-            tx.store.save(&Item { state: ItemState::Dropped, ..part })?;
-        }
     }
     Ok(receipt(say::resending()))
 }
@@ -92,11 +94,10 @@ fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
     let mut steps = vec![received, fate(tx, event)?];
     steps.extend(items.iter().filter_map(delivery_step));
     steps.dedup();
-    let unread = event.message().map(|message| message.unread.join(", ")).unwrap_or_default();
-    let said = event.text().filter(|text| !text.is_empty()).unwrap_or(&unread);
+    let said = event.message().map_or_else(|| event.text().unwrap_or_default().to_owned(), Message::gist);
     Ok(Trace {
         message_id: if let Input::Message(message) = &event.input { Some(message.id.0.clone()) } else { None },
-        text: headline(&tx.setting.masked(said), 80),
+        text: headline(&tx.setting.masked(&said), 80),
         received_at: event.received_at,
         task: event.task,
         turn: event.turn,
@@ -119,10 +120,11 @@ fn fate(tx: &Tx, event: &Event) -> Result<String> {
         }
         (EventState::Handled, _, Some(task), None) => {
             let work = tx.store.get::<Task>(task)?.work;
+            let has_it = |prompt: &Prompt| prompt.events().any(|id| id == event.id);
             let mut waiting = work.queue.iter().chain(work.run.iter().flat_map(|run| &run.steering));
-            match work.held.iter().any(|prompt| prompt.origin == event.id) {
+            match work.held.iter().any(has_it) {
                 true => say::why_held(task),
-                false if waiting.any(|prompt| prompt.origin == event.id) => say::why_queued(task),
+                false if waiting.any(has_it) => say::why_queued(task),
                 false => say::why_discarded(),
             }
         }

@@ -39,9 +39,11 @@ fn perform_in(tx: &mut Tx, task: &mut Task, turn: &mut Turn, effect: Effect) -> 
         Effect::Begin { .. } | Effect::Mark(..) => {}
         Effect::AskLeave => return approvals::ask_leave(tx, task, turn),
         Effect::Start(attempt) => return start(tx, task, turn, attempt),
-        Effect::Steer(Prompt { origin, text, .. }) => {
-            tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text })?
-        }
+        Effect::Steer(Prompt { origin, text, kind, .. }) => match images::of(&kind) {
+            Ok(images) => tell_agent(tx, turn, Order::Steer { turn: id, prompt: origin, text, images })?,
+            // As a turn of its own it fails, and says why.
+            Err(_) => return Ok(Some(Happening::Steered { prompt: origin, taken: false })),
+        },
         Effect::Interrupt => tell_agent(tx, turn, Order::Interrupt { turn: id })?,
         Effect::Probe => tell_agent(tx, turn, Order::Probe { turn: id })?,
         Effect::RetireAgent => turn.keeper.into_iter().try_for_each(|keeper| processes::retire(tx, keeper))?,
@@ -55,8 +57,10 @@ fn perform_in(tx: &mut Tx, task: &mut Task, turn: &mut Turn, effect: Effect) -> 
         Effect::VoidAsks => asks::void_all(tx, id)?,
         Effect::Journal(event) => tx.journal(id, event)?,
         Effect::Join(prompt) => {
-            if let Some(event) = tx.store.find::<Event>(prompt.origin)? {
-                tx.store.save(&Event { turn: Some(id), ..event })?;
+            for event in prompt.events() {
+                if let Some(event) = tx.store.find::<Event>(event)? {
+                    tx.store.save(&Event { turn: Some(id), ..event })?;
+                }
             }
             delivery::mark(tx, &prompt, Mark::Working, None)?;
             tx.journal(id, TurnEvent::Prompt { origin: prompt.origin, text: prompt.text })?;
@@ -142,10 +146,7 @@ fn prepare(tx: &Tx, task: &Task, turn: &Turn, attempt: Attempt) -> std::result::
     let run = task.work.run.as_ref();
     let (kind, sent) =
         (run.and_then(|run| run.prompts.first()).map(|prompt| &prompt.kind), run.is_some_and(|run| run.sent));
-    let images = match kind {
-        Some(PromptKind::Words { images }) => images.iter().map(|path| images::read_image(path)).collect(),
-        _ => Ok(Vec::new()),
-    };
+    let images = kind.map_or(Ok(Vec::new()), images::of);
     let input = match (kind, attempt) {
         (Some(PromptKind::Compact), _) => Input::Compact,
         // Setting it again would forget what it has used.
@@ -192,11 +193,14 @@ fn close(tx: &mut Tx, task: &mut Task, turn: &mut Turn, prompts: &[Prompt], outc
         Outcome::Completed => {
             let answer = tx.store.transcript(turn.id)?.answer();
             let block = match prompts.first().map(|prompt| &prompt.kind) {
-                _ if !answer.is_empty() => Block::Markdown(answer),
-                Some(PromptKind::Compact) => Block::Text(say::compacted()),
-                _ => Block::Note(say::no_answer()),
+                _ if !answer.is_empty() => Some(Block::Markdown(answer.clone())),
+                Some(PromptKind::Compact) => Some(Block::Text(say::compacted())),
+                _ => (!delivery::has_images(tx, turn)?).then(|| Block::Note(say::no_answer())),
             };
-            delivery::post_to_chat(tx, Letter::about(turn, key.clone(), Purpose::Answer, View::default().with(block)))?;
+            if let Some(view) = block.map(|block| View::default().with(block)) {
+                delivery::post_to_chat(tx, Letter::about(turn, key.clone(), Purpose::Answer, view))?;
+            }
+            delivery::post_embedded(tx, turn, &task.cwd, &answer)?;
             (TurnStatus::Completed, Mark::Done)
         }
         Outcome::Failed(fault) => {
