@@ -55,12 +55,13 @@ fn with_no_owner_nobody_is_obeyed_and_the_status_says_why() {
     let scene = Scene::plain();
     let dotenv = scene.bot.profile().join(".env");
     fs::write(&dotenv, fs::read_to_string(&dotenv).unwrap().replace(OWNER, "")).unwrap();
-    scene.bot.kill_worker();
+    scene.bot.kill(scene.bot.worker_pid());
     scene.feishu.private_chat_of(STRANGER).say("I am first");
     scene.chat.say("hello");
     scene.feishu.wait_acknowledged();
 
-    assert!(scene.bot.status()["problems"][0].as_str().unwrap().starts_with("No owner is set"));
+    wait_until("the status to say why", || scene.bot.status()["problems"][0].to_string().contains("No owner is set"));
+    assert_eq!(scene.bot.status()["ready"], false);
     wait_until("the log to show who wrote", || scene.bot.logs().contains(OWNER));
     assert_eq!(scene.bot.json(&["why"]), json!([]));
     assert_eq!((scene.feishu.sent(), scene.agent.received()), (vec![], vec![]));

@@ -105,7 +105,7 @@ fn run(model: Option<Model>) {
     feishu.wait_acknowledged();
     bot.kill_worker();
     wait_until("every card to close and every message to go out", || {
-        let cards_open = feishu.sent().iter().any(|message| !message.buttons().is_empty());
+        let cards_open = feishu.sent().iter().any(|message| message.buttons().contains(&"Stop".to_owned()));
         !cards_open && bot.status()["undelivered"] == 0
     });
     people.iter().for_each(|person| person.check(&steps(&bot)));

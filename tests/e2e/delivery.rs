@@ -319,3 +319,16 @@ fn a_spent_quota_is_shown_stops_decoration_and_keeps_the_answer() {
     assert_eq!(answers(&scene.chat), ["echo: build"]);
     assert_eq!(scene.bot.status()["problems"], json!([]));
 }
+
+#[test]
+fn an_answer_that_always_meets_a_server_error_does_not_block_its_only_chat() {
+    let scene = Scene::plain();
+    scene.feishu.inject(Fault::status(Kind::Send, 500).containing("echo: cursed").times(usize::MAX));
+    scene.chat.say("cursed");
+    scene.wait_status("the answer to wait", |status| status["problems"].to_string().contains("not going out"));
+    for _ in 0..2 {
+        assert!(scene.reply_to("/status").contains("undelivered"));
+    }
+    scene.chat.wait_text("could not be delivered");
+    converse(&scene.chat, "next");
+}

@@ -190,3 +190,15 @@ fn a_history_that_is_closed_or_broken_does_not_hold_up_the_others() {
     scene.feishu.drop_sockets();
     delayed.wait_reactions(&["DONE"]);
 }
+
+#[test]
+fn what_was_missed_runs_before_what_is_written_after_the_reconnect() {
+    let scene = Scene::plain();
+    converse(&scene.chat, "before");
+    scene.feishu.go_down();
+    missed(&scene.chat, "missed");
+    let live = scene.chat.say("live");
+    scene.feishu.recover();
+    live.wait_reactions(&["DONE"]);
+    assert_eq!(scene.agent.prompts(), ["before", "missed", "live"]);
+}

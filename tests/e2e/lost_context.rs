@@ -129,8 +129,11 @@ fn a_resumed_task_restates_its_settings() {
     scene.ask("two");
 
     let (thread, cwd) = (&scene.sessions()[0], scene.bot.project());
+    let mut resume = scene.agent.requests("thread/resume").remove(0).params;
+    let config = resume.as_object_mut().unwrap().remove("config").unwrap();
+    assert!(config["shell_environment_policy.set.AGENT_BOT_SPOOL"].is_string(), "{config}");
     assert_eq!(
-        scene.agent.requests("thread/resume")[0].params,
+        resume,
         json!({"threadId": thread, "excludeTurns": true, "cwd": cwd, "model": "small", "sandbox": "read-only",
             "approvalPolicy": "never", "approvalsReviewer": "user"})
     );

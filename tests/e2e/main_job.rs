@@ -73,7 +73,8 @@ fn does_the_job(agent: RealAgent) {
         assert_shows(&card, &["Plan\n▶ Draft the notes\n○ Add them up"]);
     }
     assert_shows(&approval, &[&long_command()]);
-    assert_eq!((card.buttons(), approval.buttons()), (vec![], vec![]));
+    let reset = Vec::from_iter((agent == RealAgent::Codex).then(|| "Reset to here".to_owned()));
+    assert_eq!((card.buttons(), approval.buttons()), (reset, vec![]));
     assert_eq!(message.reaction_history(), ["OnIt", "DONE"]);
     assert_eq!(fs::read_to_string(file("sum.txt")).unwrap(), "sum-42\n");
     assert_eq!(model.times_prompted("write the notes"), 1);

@@ -157,7 +157,7 @@ fn a_forced_restart_ends_running_work_for_good() {
 
 #[test]
 fn an_agent_restarts_the_server_from_inside_its_turn_but_not_by_force() {
-    let (feishu, agent) = (Feishu::start(), Scripted::app_server());
+    let (feishu, agent) = (Feishu::start(), Scripted::acp());
     let bot = scripted_setup(&feishu, &agent).start();
     let group = feishu.new_group();
     let run = |flags| format!("[[run agentbot server restart {flags}; echo $? >> steps]]");

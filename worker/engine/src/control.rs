@@ -127,7 +127,7 @@ pub async fn ask(
                 (Asker::at_cli(caller.clone(), invocation.task.clone(), Some(cwd.clone())), invocation.command.clone());
             match worker.db.run("read", move |tx| commands::run(tx, &asker, command)).await {
                 // A step belongs to an event in the inbox.
-                Err(Error::Wants(..)) => {}
+                Err(Error::Wants(_)) => {}
                 result => return result,
             }
         }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use agentbot_model::Failure;
 use agentbot_model::text::{self, server as say};
-use agentbot_model::{Failure, TaskId};
 use agentbot_store as store;
 use jiff::Timestamp;
 
@@ -15,8 +15,8 @@ pub enum Error {
     Store(store::Error),
     /// This work is at fault, and would fail again.
     Refused(Failure),
-    /// A command about this task needs this first; see [`crate::steps`].
-    Wants(Box<store::Want>, Option<TaskId>),
+    /// A command needs this first; see [`crate::steps`].
+    Wants(Box<store::Want>),
 }
 
 impl From<store::Error> for Error {
@@ -48,7 +48,7 @@ impl Error {
     pub fn explain(&self, database: &Path) -> Failure {
         let error = match self {
             Self::Refused(failure) => return failure.clone(),
-            Self::Wants(..) => return Failure::system(say::bug("a step outside a command")),
+            Self::Wants(_) => return Failure::system(say::bug("a step outside a command")),
             Self::Store(error) => error,
         };
         if error.is_damage() {

@@ -32,7 +32,7 @@ pub fn want(tx: &Tx, asker: &Asker, want: Want) -> Result<std::result::Result<Go
     match done(tx, asker)?.into_iter().find(|step| step.want == want).and_then(|step| step.got) {
         Some(Got::Failed(cause) | Got::Finding(Finding::Failed(cause))) => Ok(Err(cause)),
         Some(got) => Ok(Ok(got)),
-        None => Err(Error::Wants(Box::new(want), asker.task_if_any(tx).ok().flatten().map(|task| task.id))),
+        None => Err(Error::Wants(Box::new(want))),
     }
 }
 

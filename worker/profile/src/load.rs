@@ -69,6 +69,7 @@ impl Profile {
 
     fn load_and_save(&self) -> Result<Config, Failure> {
         let texts = self.texts()?;
+        let mut config = self.interpret(&texts)?;
         // A save that failed leaves a file empty, and going on with the defaults would look like health.
         let both = [(&texts.config, self.config_file(), CONFIG_FILE), (&texts.dotenv, &self.env_file(), ENV_FILE)];
         for (content, file, name) in both {
@@ -78,7 +79,6 @@ impl Profile {
                 return Err(Failure::user(text::now_empty(file.display())).hint(text::now_empty_hint()));
             }
         }
-        let mut config = self.interpret(&texts)?;
         // A full disk must not keep the server from starting and saying so.
         config.warnings.extend(texts.save(&self.last_good()).err().map(|failure| failure.to_string()));
         Ok(config)

@@ -135,6 +135,14 @@ impl Store {
         )
     }
 
+    /// The oldest reply to a command behind an item.
+    pub fn next_reply(&self, behind: &Item) -> Result<Option<Item>> {
+        self.first(
+            "WHERE state = 'pending' AND lane = ? AND id > ? AND body ->> '$.payload.post.purpose' = 'reply' ORDER BY id",
+            (encode("outbox", &behind.lane)?, behind.id.0),
+        )
+    }
+
     pub fn pending_lanes(&self) -> Result<Vec<Lane>> {
         self.decoded("outbox", "SELECT DISTINCT lane FROM outbox WHERE state = 'pending'", [])
     }

@@ -81,7 +81,8 @@ fn change(tx: &mut Tx, asker: &Asker, change: GoalChange) -> Result<Reply> {
 
 /// A goal's chain is one turn, with one sandbox. This ends it at the agent's next turn, and goes on in a new one.
 pub fn begin_anew(tx: &mut Tx, asker: &Asker, mut task: Task) -> Result<()> {
-    if !is_pursuing(&task) {
+    // When this runs again, after its step, the goal is paused already.
+    if !is_pursuing(&task) && steps::done(tx, asker)?.is_empty() {
         return Ok(());
     }
     let Finding::Goal(Some(goal)) = ask(tx, asker, &task, GoalChange::Pause)? else {

@@ -15,6 +15,7 @@ use agentbot_store::Caller;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::meter::Meter;
 use crate::faults;
@@ -23,6 +24,9 @@ use crate::worker::lock;
 
 /// How long to leave a platform alone whose monthly quota is spent.
 const QUOTA_REST: Duration = Duration::from_secs(60);
+
+/// Less than a platform waits for an acknowledgement.
+const CATCH_UP_FIRST: Duration = Duration::from_secs(2);
 
 pub struct Carrier {
     pub channel: Arc<dyn Channel>,
@@ -75,6 +79,8 @@ struct Link {
     health: ChannelHealth,
     /// Counts the connections made.
     connection: u64,
+    /// Until when new messages wait for those that were missed before this connection.
+    catching_up_until: Option<Instant>,
 }
 
 impl Link {
@@ -118,7 +124,7 @@ impl Carrier {
                 owner_only: settings.owner_only,
                 all_group_messages: settings.all_group_messages,
             },
-            link: watch::Sender::new(Link { health, connection: 0 }),
+            link: watch::Sender::new(Link { health, connection: 0, catching_up_until: None }),
             meter: Meter::new(&*feishu, settings.monthly_call_budget),
             sending: Mutex::default(),
             per_chat: RateLimiter::keyed(quota(feishu.limits().per_chat)),
@@ -188,8 +194,21 @@ impl Carrier {
         self.link.send_modify(|link| {
             let was_up = link.is_up();
             (link.health.state, link.health.cause) = (state, cause);
-            link.connection += u64::from(link.is_up() && !was_up);
+            if link.is_up() && !was_up {
+                (link.connection, link.catching_up_until) =
+                    (link.connection + 1, Some(Instant::now() + CATCH_UP_FIRST));
+            }
         });
+    }
+
+    pub fn note_caught_up(&self) {
+        self.link.send_modify(|link| link.catching_up_until = None);
+    }
+
+    pub async fn caught_up(&self) {
+        let Some(deadline) = self.link.borrow().catching_up_until else { return };
+        let _ =
+            tokio::time::timeout_at(deadline, self.until(|link| link.catching_up_until.is_none().then_some(()))).await;
     }
 
     pub fn note_frame(&self) {

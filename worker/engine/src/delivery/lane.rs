@@ -16,8 +16,10 @@ use crate::worker::Worker;
 
 /// An answer that goes out this long after it was written says so.
 const DELAYED: SignedDuration = SignedDuration::from_mins(5);
-/// An item that fails this often while others get through is itself at fault.
-const MOST_STRIKES: u32 = 8;
+/// An item that fails this often, twice of them after others got through, is itself at fault.
+const MOST_FAILURES: u32 = 8;
+/// After this many, replies to commands go past it.
+const PASSED_AFTER: u32 = 4;
 /// An upload that nobody asked for holds up its chat for this many failures, not counting an outage.
 const MOST_UPLOADS: u32 = 4;
 
@@ -35,48 +37,75 @@ enum Target {
 
 pub async fn deliver(worker: &Worker, lane: Lane) -> Result<()> {
     let Some(carrier) = worker.setting.carrier(lane.conversation.channel) else { return Ok(()) };
-    let (mut pauses, mut strikes, mut sent_before) = (Pauses::default(), 0, None);
-    let mut uploads = 0;
+    let (mut pauses, mut trial) = (Pauses::default(), Trial::default());
     loop {
         let lane = lane.clone();
-        let Some(next) = worker.db.run("send-begun", move |tx| begin(tx, &lane)).await? else { return Ok(()) };
-        let mut result = attempt(carrier, &next).await;
-        faults::point("sent");
-
-        if let Err(error @ SendError { refusal: Refusal::Unknown | Refusal::Later { wait: None }, .. }) = &mut result {
-            uploads += u32::from(is_extra_upload(&next.item.payload) && carrier.is_connected());
-            if uploads >= MOST_UPLOADS {
-                error.refusal = Refusal::Permanent;
+        let first = move |tx: &mut Tx| tx.store.next_item(&lane)?.map_or(Ok(None), |item| begin(tx, item));
+        let Some(next) = worker.db.run("send-begun", first).await? else { return Ok(()) };
+        let Some(refusal) = try_once(worker, carrier, &next, &mut trial).await? else {
+            (pauses, trial) = Default::default();
+            continue;
+        };
+        carrier.rest(refusal, &mut pauses).await;
+        // `/why` must work in a chat that is stuck, and a reply that gets through shows where the fault is.
+        if trial.failures >= PASSED_AFTER && carrier.is_connected() {
+            let reply = move |tx: &mut Tx| tx.store.next_reply(&next.item)?.map_or(Ok(None), |item| begin(tx, item));
+            if let Some(reply) = worker.db.run("send-begun", reply).await? {
+                try_once(worker, carrier, &reply, &mut Trial::default()).await?;
             }
-        }
-        if !next.item.lane.side {
-            let sent = carrier.note_sending(&next.item.lane.conversation, result.as_ref().err());
-            if let Err(error @ SendError { refusal: Refusal::Unknown, .. }) = &mut result {
-                strikes += u32::from(sent_before.replace(sent).is_some_and(|before| before != sent));
-                if strikes >= MOST_STRIKES {
-                    error.refusal = Refusal::Permanent;
-                }
-            }
-        }
-        let (id, doubt_since) = (next.item.id, next.item.doubt_since);
-        let (rest, spent) = worker.db.run("send-settled", move |tx| settle(tx, id, doubt_since, result)).await?;
-        if let (true, Payload::File { copy, .. }) = (spent, &next.item.payload) {
-            let _ = std::fs::remove_file(copy);
-        }
-        match rest {
-            Some(refusal) => carrier.rest(refusal, &mut pauses).await,
-            None => (pauses, strikes, sent_before, uploads) = (Pauses::default(), 0, None, 0),
         }
     }
+}
+
+/// How one item's attempts have gone.
+#[derive(Default)]
+struct Trial {
+    /// Those of unknown outcome.
+    failures: u32,
+    /// Those of them that came after another message got through.
+    strikes: u32,
+    sent_before: Option<u64>,
+    uploads: u32,
+}
+
+impl Trial {
+    /// Turns a failure that might pass into one for good, once the item itself must be at fault.
+    fn judge(&mut self, carrier: &Carrier, item: &Item, error: Option<&mut SendError>) {
+        let sent = (!item.lane.side).then(|| carrier.note_sending(&item.lane.conversation, error.as_deref()));
+        let Some(error) = error else { return };
+        if matches!(error.refusal, Refusal::Unknown | Refusal::Later { wait: None }) {
+            self.uploads += u32::from(is_extra_upload(&item.payload) && carrier.is_connected());
+        }
+        if let (Refusal::Unknown, Some(sent)) = (error.refusal, sent) {
+            self.failures += 1;
+            self.strikes += u32::from(self.sent_before.replace(sent).is_some_and(|before| before != sent));
+        }
+        if self.uploads >= MOST_UPLOADS || (self.failures >= MOST_FAILURES && self.strikes >= 2) {
+            error.refusal = Refusal::Permanent;
+            carrier.note_sending(&item.lane.conversation, Some(error));
+        }
+    }
+}
+
+/// Returns the refusal if it calls for a rest before the next attempt.
+async fn try_once(worker: &Worker, carrier: &Carrier, next: &Next, trial: &mut Trial) -> Result<Option<Refusal>> {
+    let mut result = attempt(carrier, next).await;
+    faults::point("sent");
+    trial.judge(carrier, &next.item, result.as_mut().err());
+    let (id, doubt_since) = (next.item.id, next.item.doubt_since);
+    let (rest, spent) = worker.db.run("send-settled", move |tx| settle(tx, id, doubt_since, result)).await?;
+    if let (true, Payload::File { copy, .. }) = (spent, &next.item.payload) {
+        let _ = std::fs::remove_file(copy);
+    }
+    Ok(rest)
 }
 
 fn is_extra_upload(payload: &Payload) -> bool {
     matches!(payload, Payload::File { image: true, .. } | Payload::Post(Post { form: Form::File, .. }))
 }
 
-/// Gives the lane's first item, unless that must wait for another, whose settling wakes this lane.
-fn begin(tx: &mut Tx, lane: &Lane) -> Result<Option<Next>> {
-    let Some(item) = tx.store.next_item(lane)? else { return Ok(None) };
+/// Gives nothing for an item that must wait for another, whose settling wakes its lane.
+fn begin(tx: &mut Tx, item: Item) -> Result<Option<Next>> {
     let after = item.after.as_deref().map(|key| tx.store.item(key)).transpose()?.flatten();
     if after.as_ref().is_some_and(|after| after.state == ItemState::Pending) {
         return Ok(None);
@@ -88,7 +117,15 @@ fn begin(tx: &mut Tx, lane: &Lane) -> Result<Option<Next>> {
         Payload::Unmark { of, .. } => tx.store.item(of)?.and_then(|mark| mark.receipt).map(Target::Mark),
         Payload::Post(_) | Payload::File { .. } | Payload::Mark { .. } => None,
     };
-    if item.post().is_some() && item.doubt_since.is_none() {
+    // A file cannot be looked for, and has no room for a note.
+    if let (Payload::File { to, name, .. }, Some(carrier)) =
+        (&item.payload, tx.setting.carrier(item.lane.conversation.channel))
+        && key_is_forgotten(carrier, &item, tx.now).is_some()
+    {
+        let view = View::text(name).with(Block::Note(say::possible_repeat()));
+        super::post(tx, Letter::new(format!("repeat:{}", item.key), to.clone(), Purpose::Reply, view))?;
+    }
+    if !item.lane.side && item.doubt_since.is_none() {
         tx.store.save(&Item { doubt_since: Some(tx.now), ..item.clone() })?;
     }
     Ok(Some(Next { item, target }))
@@ -128,12 +165,16 @@ async fn attempt(carrier: &Carrier, next: &Next) -> std::result::Result<Option<S
     }
 }
 
+/// When an attempt began that may have got through, if the platform no longer knows its key.
+fn key_is_forgotten(carrier: &Carrier, item: &Item, now: Timestamp) -> Option<Timestamp> {
+    item.doubt_since.filter(|since| now > *since + carrier.channel.limits().key_lifetime)
+}
+
 async fn send(carrier: &Carrier, item: &Item, post: &Post) -> std::result::Result<MessageId, SendError> {
     let (channel, key, now) = (&carrier.channel, item.platform_key(), faults::now());
     let mut view = post.view.clone();
 
-    // The platform has forgotten the key, and an earlier attempt may have got through.
-    if let Some(since) = item.doubt_since.filter(|since| now > *since + channel.limits().key_lifetime) {
+    if let Some(since) = key_is_forgotten(carrier, item, now) {
         carrier.pace(Call::Read).await;
         match (channel.find(&post.to, &key, since).await, post.form) {
             (Ok(Some(message)), _) => return Ok(message),

@@ -54,6 +54,7 @@ pub async fn catch_up(worker: &Worker, kind: ChannelKind) -> Result<()> {
             // What has been looked at may be missing something again.
             () = carrier.lost(connection) => continue,
         }
+        carrier.note_caught_up();
         // Only now does hearing from the platform show that nothing was missed.
         let mut noted = None;
         while let Some(frame) = carrier.next_frame(connection, noted).await {

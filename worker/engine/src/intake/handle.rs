@@ -3,7 +3,7 @@
 use agentbot_model::chat::Reading;
 use agentbot_model::control::{Data, Reply, Shown};
 use agentbot_model::text::{command as say, server};
-use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Mark, Tone, View};
+use agentbot_model::{Block, Button, Command, Conversation, Failure, InboxId, Mark, TaskId, Tone, View};
 use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -36,8 +36,8 @@ pub async fn handle_all(worker: &Worker, conversation: Conversation) -> Result<(
             ..MOST_ATTEMPTS => worker.db.run("event-handled", move |tx| handle(tx, id)).await,
             _ => Err(Failure::system(server::poison()).into()),
         };
-        if let Err(Error::Wants(want, task)) = handled {
-            handled = worker.db.run("step-begun", move |tx| steps::begin(tx, id, *want, task)).await;
+        if let Err(Error::Wants(want)) = handled {
+            handled = worker.db.run("step-begun", move |tx| steps::begin(tx, id, *want, task_of(tx, id)?)).await;
         }
         match handled {
             Ok(()) => {}
@@ -81,6 +81,17 @@ pub fn discard_overtaken(tx: &mut Tx, asker: &Asker) -> Result<usize> {
         tx.store.save(event)?;
     }
     Ok(events.iter().filter(|event| event.state == EventState::Discarded).count())
+}
+
+/// The task that an event's command is about at present.
+fn task_of(tx: &Tx, event: InboxId) -> Result<Option<TaskId>> {
+    let event: Event = tx.store.get(event)?;
+    let named = if let Ok(Reading::Command(invocation)) = super::read(&event.input, &|_| false) {
+        invocation.task
+    } else {
+        None
+    };
+    Ok(Asker::of(&event, named).task_if_any(tx).ok().flatten().map(|task| task.id))
 }
 
 fn gives(event: &Event, test: fn(&Command) -> bool) -> bool {

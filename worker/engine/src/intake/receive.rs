@@ -10,6 +10,7 @@ use agentbot_store::{Caller, Event, EventState, Input, Purpose, Task};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
 
 use super::Arrival;
 use super::click::{EarlyClicks, take_click};
@@ -22,13 +23,22 @@ use crate::worker::Worker;
 use crate::{commands, content};
 
 pub async fn listen(worker: Arc<Worker>, carrier: Arc<Carrier>) {
-    carrier.channel.listen(Arc::new(Door { worker, carrier: carrier.clone(), early: EarlyClicks::default() })).await;
+    carrier
+        .channel
+        .listen(Arc::new(Door {
+            worker,
+            carrier: carrier.clone(),
+            early: EarlyClicks::default(),
+            line: Mutex::default(),
+        }))
+        .await;
 }
 
 struct Door {
     worker: Arc<Worker>,
     carrier: Arc<Carrier>,
     early: EarlyClicks,
+    line: Mutex<()>,
 }
 
 #[async_trait]
@@ -37,7 +47,13 @@ impl Inbox for Door {
         self.carrier.note_event();
         let (worker, carrier) = (&*self.worker, &*self.carrier);
         let receipt = match event {
-            Incoming::Message(message) => take_message(worker, carrier, message).await,
+            Incoming::Message(message) => {
+                // What was written during an outage comes first. The lock keeps those who wait in order.
+                let in_line = self.line.lock().await;
+                carrier.caught_up().await;
+                drop(in_line);
+                take_message(worker, carrier, message).await
+            }
             Incoming::Click(click) => take_click(worker, carrier, &self.early, click).await,
             Incoming::Recalled(_) | Incoming::Renamed { .. } if worker.setting.safe_mode.is_some() => {
                 Ok(Receipt::NotStored)
