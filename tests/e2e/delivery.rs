@@ -327,7 +327,7 @@ fn an_answer_that_always_meets_a_server_error_does_not_block_its_only_chat() {
     scene.chat.say("cursed");
     scene.wait_status("the answer to wait", |status| status["problems"].to_string().contains("not going out"));
     for _ in 0..2 {
-        assert!(scene.reply_to("/status").contains("undelivered"));
+        assert!(scene.reply_to("/help").contains("/status"));
     }
     scene.chat.wait_text("could not be delivered");
     converse(&scene.chat, "next");

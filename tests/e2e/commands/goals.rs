@@ -20,7 +20,9 @@ fn a_chain_of_turns_has_one_card_and_one_answer() {
     assert_eq!(scene.chat.sent().len(), 2);
     assert_eq!(scene.chat.sent()[1].text(), "All clear.");
     assert!(card.text().contains("Half way."), "{}", card.text());
-    scene.snapshot("goal", &command(&scene.chat, "/goal"));
+    // How many tokens Codex books to a goal varies between runs.
+    let goal = expect(&scene.chat, "/goal", "clear the lint warnings\nState: complete\nUsed: ");
+    assert_eq!(goal.buttons(), ["Clear"]);
     expect(&scene.chat, "/goal clear", "has no goal");
 }
 
