@@ -226,12 +226,51 @@ fn a_caption_joins_across_a_crash() {
 
 #[test]
 fn stop_drops_a_download() {
+    for stop in ["/stop", "/stop --force"] {
+        let (scene, gate) = (scene(), Gate::new());
+        let sent = stalled(&scene, &gate);
+        scene.chat.say(stop);
+        sent.iter().for_each(|message| message.wait_reactions(&["CrossMark"]));
+        scene.ask("next");
+        assert_eq!(prompts(&scene), ["next"]);
+    }
+}
+
+#[test]
+fn stop_drops_the_download_of_what_is_sent_anyway() {
     let (scene, gate) = (scene(), Gate::new());
-    let sent = stalled(&scene, &gate);
+    scene.feishu.inject(Fault::stall_download(&gate));
+    let lines = json!([[{"tag": "text", "text": "/stauts"}], [{"tag": "img", "image_key": scene.chat.image_key(PNG)}]]);
+    let doubted = scene.chat.draft_post(lines).send();
+    scene.chat.wait_button("Send anyway").click("Send anyway");
+    doubted.wait_reactions(&["OnIt"]);
     scene.chat.say("/stop");
-    sent.iter().for_each(|message| message.wait_reactions(&["CrossMark"]));
+    doubted.wait_reactions(&["CrossMark"]);
     scene.ask("next");
     assert_eq!(prompts(&scene), ["next"]);
+}
+
+#[test]
+fn a_continued_turn_gets_its_steers_image_again() {
+    let scene = scene();
+    scene.begin(&scene.chat, "work", "gate");
+    let post = scene.chat.draft_image(PNG).send();
+    wait_for("a steer", || scene.agent.requests("turn/steer").pop());
+    wait_until("the steer to be taken", || scene.reply_to("/why").matches("Turn t1").count() == 2);
+    scene.bot.kill(scene.bot.agent_pid("scripted"));
+    let again = wait_for("the turn to go on", || scene.agent.turns().into_iter().nth(1));
+    assert_eq!(images(&again), 1);
+    scene.agent.release("gate");
+    post.wait_reactions(&["DONE"]);
+}
+
+#[test]
+fn the_sender_is_told_when_a_forward_is_cut() {
+    let scene = scene();
+    let long = scene.feishu.new_group().draft(&"word ".repeat(10_000)).unannounced().send();
+    scene.chat.draft_forward(&[&long; 5]).send();
+    answer(&scene.chat, &scene.chat.say("sum up"));
+    scene.chat.wait_text("This was left out: the middle of");
 }
 
 #[test]

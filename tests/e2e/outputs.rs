@@ -251,6 +251,14 @@ fn generated_images_are_sent_though_the_turn_has_no_text() {
 }
 
 #[test]
+fn an_image_that_an_acp_agent_says_is_sent() {
+    let scene = Scene::plain();
+    converse(&scene.chat, "draw [[answer]] [[image iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQ==]]");
+    wait_delivered(&scene);
+    assert_eq!(images(&scene.chat), [png(1)]);
+}
+
+#[test]
 fn calls_are_counted_across_a_crash_and_anew_each_month() {
     let scene = scene();
     put(&scene, "p.png", png(1));

@@ -69,6 +69,11 @@ fn update(session: &str, update: Value) -> Value {
     json!({"method": "session/update", "params": {"sessionId": session, "update": update}})
 }
 
+pub fn image(turn: &Turn, base64: &str) {
+    let content = json!({"type": "image", "mimeType": "image/png", "data": base64});
+    turn.agent.send(update(&turn.session, json!({"sessionUpdate": "agent_message_chunk", "content": content})));
+}
+
 fn chunk(session: &str, kind: &str, text: &str) -> Value {
     update(session, json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}}))
 }

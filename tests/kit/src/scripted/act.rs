@@ -20,6 +20,7 @@ pub enum Act {
     NoEnd,
     Child,
     Item(String),
+    Image(String),
     NoSteer,
 }
 
@@ -65,6 +66,7 @@ fn directive(inside: &str) -> Option<Act> {
         "flood" => Act::Flood(rest.parse().ok()?),
         "no-end" => Act::NoEnd,
         "item" => Act::Item(rest.into()),
+        "image" => Act::Image(rest.into()),
         "child" => Act::Child,
         "no-steer" => Act::NoSteer,
         _ => return None,

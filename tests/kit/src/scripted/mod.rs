@@ -21,6 +21,7 @@
 //! | `flood BYTES` | Writes that much to standard error |
 //! | `no-end` | App-server: omits `turn/completed` |
 //! | `item JSON` | App-server: starts and completes that item |
+//! | `image BASE64` | ACP: says that PNG |
 //! | `child` | App-server: runs a whole turn of a child thread |
 //! | `no-steer` | App-server: refuses steers from here on |
 //!

@@ -143,6 +143,7 @@ impl Turn {
             Act::Flood(bytes) => drop(io::copy(&mut filler(bytes), &mut io::stderr()).unwrap()),
             Act::NoEnd => self.tells_end.store(false, SeqCst),
             Act::Item(json) => super::app_server::whole_item(self, serde_json::from_str(&json).unwrap()),
+            Act::Image(base64) => super::acp::image(self, &base64),
             Act::Child => super::app_server::child_turn(self),
             Act::NoSteer => self.steerable.store(false, SeqCst),
         }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::commands::Command;
 use super::settings::Offer;
 use super::{Acp, Link, Turn, Turns, tools};
-use crate::fault;
 use crate::items::fresh_name;
 use crate::rpc::Maybe;
+use crate::{Report, fault};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -100,6 +100,10 @@ impl Acp {
 
 fn show(update: Update, turn: &mut Turn, link: &mut Link) {
     match update {
+        // An image in a tool's result is not sent on: it may be a protected file that the agent has read.
+        Update::AgentMessageChunk(Chunk { content: ContentBlock::Image(image), .. }) => {
+            turn.report(Report::Drew { base64: Some(image.data), saved: None }, link);
+        }
         Update::AgentMessageChunk(chunk) => add_chunk(Voice::Message, chunk, turn, link),
         Update::AgentThoughtChunk(chunk) => add_chunk(Voice::Thought, chunk, turn, link),
         Update::ToolCall(call) => drop(tools::announced(call, turn, link)),

@@ -12,17 +12,16 @@ use crate::tasks::{self, Happening};
 use crate::{intake, processes};
 
 pub fn gently(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let overtaken = if turn.is_none() && asker.named.is_none() { intake::discard_overtaken(tx, asker)? } else { 0 };
-    let Some((mut task, run)) = running(tx, asker, turn)? else {
-        return Ok(if overtaken > 0 { receipt(say::stopping()) } else { idle() });
-    };
+    let otherwise = drop_unhandled(tx, asker, turn)?;
+    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(otherwise) };
     tasks::apply(tx, &mut task, Happening::Stop)?;
     tasks::void_commands(tx, task.id)?;
     Ok(stopping(run.turn))
 }
 
 pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
-    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(idle()) };
+    let otherwise = drop_unhandled(tx, asker, turn)?;
+    let Some((mut task, run)) = running(tx, asker, turn)? else { return Ok(otherwise) };
     match (run.phase, tx.store.get::<Turn>(run.turn)?.keeper) {
         // The owner has been shown which other turns this interrupts.
         (Phase::Stopping { escalate_at: None }, Some(keeper)) => {
@@ -34,8 +33,12 @@ pub fn by_force(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Repl
     Ok(stopping(run.turn))
 }
 
-fn idle() -> Reply {
-    show_with(View::text(say::nothing_running()), Data::Stop(StopInfo { turn_id: None }))
+/// Drops the prompts that this stop has passed. Gives the reply for when no turn runs.
+fn drop_unhandled(tx: &mut Tx, asker: &Asker, turn: Option<TurnId>) -> Result<Reply> {
+    if turn.is_none() && asker.named.is_none() && intake::discard_overtaken(tx, asker)? > 0 {
+        return Ok(receipt(say::stopping()));
+    }
+    Ok(show_with(View::text(say::nothing_running()), Data::Stop(StopInfo { turn_id: None })))
 }
 
 fn stopping(turn: TurnId) -> Reply {

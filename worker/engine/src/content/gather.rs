@@ -19,8 +19,10 @@ use crate::jobs::Pauses;
 use crate::tasks;
 use crate::worker::Worker;
 
-/// For everything together. Each call has its own, shorter limit.
-pub const PATIENCE: Duration = Duration::from_secs(3600);
+/// For all calls together. The prompt then runs without what is missing.
+const FETCH_PATIENCE: Duration = Duration::from_mins(20);
+/// For the step, which must outlast its calls.
+pub const PATIENCE: Duration = FETCH_PATIENCE.saturating_mul(2);
 /// For how long a platform may go on failing before the prompt runs without what is missing.
 const TROUBLE_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_ATTACHMENTS: usize = 20;
@@ -29,7 +31,8 @@ const MOST_ATTACHMENTS: usize = 20;
 pub async fn gather(worker: &Worker, lead: InboxId, mut root: Option<MessageId>) -> Result<Vec<Piece>> {
     let (sender, mut events) = mpsc::unbounded_channel();
     let follow = batch::follow(worker, lead, move |event| drop(sender.send(event)));
-    let mut gatherer = Gatherer { worker, attachments: 0, image_room: LARGEST_IMAGE, give_up_at: None };
+    let deadline = Instant::now() + FETCH_PATIENCE;
+    let mut gatherer = Gatherer { worker, attachments: 0, image_room: LARGEST_IMAGE, deadline, give_up_at: None };
     let fetch = async {
         let mut pieces = Vec::new();
         while let Some(event) = events.recv().await {
@@ -38,8 +41,10 @@ pub async fn gather(worker: &Worker, lead: InboxId, mut root: Option<MessageId>)
         Ok(pieces)
     };
     let ((), pieces) = tokio::try_join!(follow, fetch)?;
-    if gatherer.attachments > 0 {
-        cache::tidy(worker).await?;
+    if gatherer.attachments > 0
+        && let Err(error) = cache::tidy(worker).await
+    {
+        tracing::warn!("old attachments were not removed: {error:?}");
     }
     Ok(pieces)
 }
@@ -49,6 +54,7 @@ struct Gatherer<'a> {
     attachments: usize,
     /// In bytes. An agent repeats a prompt's images in one line, and a line has a limit.
     image_room: u64,
+    deadline: Instant,
     /// Set while calls fail.
     give_up_at: Option<Instant>,
 }
@@ -120,7 +126,8 @@ impl Gatherer<'_> {
         let mut pauses = Pauses::default();
         loop {
             carrier.pace(Call::Read).await;
-            let error = match call().await {
+            let result = timeout_at(self.deadline, call()).await.map_err(|_| say::too_slow())?;
+            let error = match result {
                 Err(error) if passes(error.refusal) && error.refusal != Refusal::Quota => error,
                 result => {
                     self.give_up_at = None;

@@ -114,6 +114,12 @@ fn warn(tx: &mut Tx, event: &Event, view: View) -> Result<()> {
     delivery::post(tx, Letter { origin: Some(event.id), ..letter })
 }
 
+/// The message whose content an event waits for: its own, or the one that it sends anyway.
+pub fn lead_of(tx: &Tx, event: InboxId) -> Result<Option<InboxId>> {
+    let lead = |want| if let Want::Content { lead, .. } = want { Some(lead) } else { None };
+    Ok(tx.store.steps_of(event)?.into_iter().find_map(|step| lead(step.want)))
+}
+
 /// Ends the gathering that an event waits for, if there is one.
 pub fn abandon(tx: &mut Tx, event: InboxId) -> Result<()> {
     let steps = tx.store.steps_of(event)?;

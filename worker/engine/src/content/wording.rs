@@ -45,7 +45,12 @@ impl<'a> Wording<'a> {
         match passage {
             Ok(passage) => {
                 let heading = heading(self.author(&passage.author));
-                format!("{heading}\n{}", quote(&abridge(&self.body(passage), LONGEST_SECTION)))
+                let body = self.body(passage);
+                if body.len() > LONGEST_SECTION {
+                    let limit = format!("{} kB", LONGEST_SECTION / 1000);
+                    self.left_out.push(say::because(say::middle_of(what), say::too_large(limit)));
+                }
+                format!("{heading}\n{}", quote(&abridge(&body, LONGEST_SECTION)))
             }
             Err(cause) => self.missing(what, Some(cause)),
         }

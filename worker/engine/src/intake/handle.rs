@@ -70,12 +70,12 @@ fn next(tx: &Tx, conversation: &Conversation) -> Result<Option<Event>> {
 /// Drops the asker's earlier prompts that have not been handled, which their `/stop` has passed. Gives their number.
 pub fn discard_overtaken(tx: &mut Tx, asker: &Asker) -> Result<usize> {
     let (stop, mut events) = (asker.origin()?, tx.store.open_events(&asker.conversation)?);
-    events.retain(|event| {
-        event.id < stop && event.caller == asker.caller && gives(event, |command| command.prompt().is_some())
-    });
+    let prompts = |command: &Command| command.prompt().is_some() || matches!(command, Command::SendAnyway { .. });
+    events.retain(|event| event.id < stop && event.caller == asker.caller && gives(event, prompts));
     for event in &mut events {
-        let Some(message) = event.message().map(|message| message.id.clone()) else { continue };
-        delivery::mark_message(tx, event.id, &event.conversation, &message, Mark::Stopped, None)?;
+        let marked: Event = tx.store.get(content::lead_of(tx, event.id)?.unwrap_or(event.id))?;
+        let Some(message) = marked.message() else { continue };
+        delivery::mark_message(tx, marked.id, &marked.conversation, &message.id, Mark::Stopped, None)?;
         content::abandon(tx, event.id)?;
         event.state = EventState::Discarded;
         tx.store.save(event)?;

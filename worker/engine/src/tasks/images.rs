@@ -6,7 +6,7 @@ use std::path::Path;
 use agentbot_agents::Image;
 use agentbot_model::Failure;
 use agentbot_model::text::task as say;
-use agentbot_store::PromptKind;
+use agentbot_store::{Prompt, PromptKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::files::{LARGEST_IMAGE, image_type};
@@ -14,6 +14,19 @@ use crate::files::{LARGEST_IMAGE, image_type};
 pub fn of(kind: &PromptKind) -> Result<Vec<Image>, Failure> {
     let PromptKind::Words { images } = kind else { return Ok(Vec::new()) };
     images.iter().map(|path| read_image(path)).collect()
+}
+
+/// Those of a turn's first prompt, and of its steers while there is room. The rest are still named by their paths.
+pub fn of_all(prompts: &[Prompt]) -> Result<Vec<Image>, Failure> {
+    let Some((first, steers)) = prompts.split_first() else { return Ok(Vec::new()) };
+    let mut all = of(&first.kind)?;
+    for image in steers.iter().flat_map(|steer| of(&steer.kind).unwrap_or_default()) {
+        let encoded: usize = all.iter().chain([&image]).map(|image| image.base64.len()).sum();
+        if base64::decoded_len_estimate(encoded) as u64 <= LARGEST_IMAGE {
+            all.push(image);
+        }
+    }
+    Ok(all)
 }
 
 pub fn read_image(path: &Path) -> Result<Image, Failure> {

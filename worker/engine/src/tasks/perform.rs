@@ -146,7 +146,7 @@ fn prepare(tx: &Tx, task: &Task, turn: &Turn, attempt: Attempt) -> std::result::
     let run = task.work.run.as_ref();
     let (kind, sent) =
         (run.and_then(|run| run.prompts.first()).map(|prompt| &prompt.kind), run.is_some_and(|run| run.sent));
-    let images = kind.map_or(Ok(Vec::new()), images::of);
+    let images = run.map_or(Ok(Vec::new()), |run| images::of_all(&run.prompts));
     let input = match (kind, attempt) {
         (Some(PromptKind::Compact), _) => Input::Compact,
         // Setting it again would forget what it has used.

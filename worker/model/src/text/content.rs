@@ -20,6 +20,8 @@ catalogue! {
     left_out(what) "This was left out: {what}" "以下内容已略过：{what}";
     too_large(limit) "it is larger than the limit of {limit}" "超过了 {limit} 的大小上限";
     too_many(limit) "a prompt takes at most {limit} attachments" "一条提示最多带 {limit} 个附件";
+    too_slow() "fetching it took too long" "获取耗时过长";
+    middle_of(what) "the middle of {what}" "{what}的中间部分";
     not_saved(cause) "it cannot be saved: {cause}" "无法保存：{cause}";
     no_channel() "The chat that it was sent in is no longer connected." "发送该消息的聊天已不再连接。";
     recalled() "it was recalled" "已被撤回";
