@@ -1,6 +1,6 @@
 //! Trouble that a test asks for.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Call, Kind};
 use crate::Gate;
@@ -92,7 +92,11 @@ pub(super) struct Faults {
     pub planned: Vec<Fault>,
     pub chaos: Option<(fastrand::Rng, f64)>,
     pub down: bool,
+    last_drop: Option<Instant>,
 }
+
+/// A client backs off from a socket that keeps dropping, for longer than a test waits.
+const BETWEEN_DROPS: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum EventFault {
@@ -118,7 +122,14 @@ impl Faults {
     }
 
     pub fn for_event(&mut self) -> Option<EventFault> {
-        self.random([EventFault::LoseAcknowledgement, EventFault::Repeat, EventFault::DropSocket])
+        let fault = self.random([EventFault::LoseAcknowledgement, EventFault::Repeat, EventFault::DropSocket])?;
+        if fault == EventFault::DropSocket {
+            if self.last_drop.is_some_and(|at| at.elapsed() < BETWEEN_DROPS) {
+                return Some(EventFault::Repeat);
+            }
+            self.last_drop = Some(Instant::now());
+        }
+        Some(fault)
     }
 
     fn random<T, const N: usize>(&mut self, choices: [T; N]) -> Option<T> {
