@@ -177,6 +177,8 @@ fn input_is_typed_once_and_cancelling_presses_no_key() {
     scene.chat.say("/bash --input ^D");
     card.wait_text("Exit code 0");
     assert_eq!((output(&card).as_str(), read(&scene.bot, "rest").as_str()), ("Name? 小明\nPassword: \n小明 7", ""));
+    let why = scene.reply_to("/why");
+    assert!(why.contains("/bash --input …") && !why.contains("hunter2"), "{why}");
 
     let card = scene.bang("trap '' TERM; echo 'Go on?'; read a; touch went-on", "Running");
     wait_output(&card, "Go on?");

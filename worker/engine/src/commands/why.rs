@@ -2,7 +2,7 @@
 
 use agentbot_model::control::{Data, Reply, Trace};
 use agentbot_model::text::{self, command as say};
-use agentbot_model::{Block, Button, Command, Failure, Message, MessageId, OutboxId, View, headline};
+use agentbot_model::{Block, Button, Command, Failure, MessageId, OutboxId, View, headline};
 use agentbot_store::{Event, EventState, Input, Item, ItemState, Payload, Prompt, Purpose, Task, Turn};
 
 use super::{Asker, receipt, show_with, turns};
@@ -94,10 +94,9 @@ fn trace(tx: &Tx, event: &Event, items: &[Item]) -> Result<Trace> {
     let mut steps = vec![received, fate(tx, event)?];
     steps.extend(items.iter().filter_map(delivery_step));
     steps.dedup();
-    let said = event.message().map_or_else(|| event.text().unwrap_or_default().to_owned(), Message::gist);
     Ok(Trace {
         message_id: if let Input::Message(message) = &event.input { Some(message.id.0.clone()) } else { None },
-        text: headline(&tx.setting.masked(&said), 80),
+        text: headline(&crate::intake::gist(tx, event), 80),
         received_at: event.received_at,
         task: event.task,
         turn: event.turn,

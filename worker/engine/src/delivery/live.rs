@@ -24,7 +24,10 @@ const GROWTH_GAP: Duration = Duration::from_secs(3);
 /// After this many updates nobody is likely to be watching, and they thin out.
 const WATCHED: u32 = 30;
 const THINNING: Duration = Duration::from_millis(180);
-const LONGEST_GAP: Duration = Duration::from_secs(60);
+/// Past a busy hour's worth of updates the gap doubles with every few, for a command may log for weeks.
+const AN_HOURS_WORTH: u32 = 250;
+const DOUBLES_EVERY: u32 = 20;
+const LONGEST_GAP: Duration = Duration::from_mins(30);
 
 /// What a card is about: a turn or a shell command.
 pub trait Subject {
@@ -40,13 +43,16 @@ pub enum News {
     Step,
     /// It paused, went on or ended.
     State,
+    /// Someone has typed into it, so they are watching again.
+    Input,
 }
 
 /// The least time between an update and the next.
 fn gap(news: News, updates: u32) -> Duration {
-    let thinned = (THINNING * updates.saturating_sub(WATCHED)).clamp(SHORTEST_GAP, LONGEST_GAP);
+    let factor = 2u32.saturating_pow(updates.saturating_sub(AN_HOURS_WORTH) / DOUBLES_EVERY);
+    let thinned = (THINNING * updates.saturating_sub(WATCHED)).saturating_mul(factor).clamp(SHORTEST_GAP, LONGEST_GAP);
     match news {
-        News::State => SHORTEST_GAP,
+        News::State | News::Input => SHORTEST_GAP,
         News::Step => thinned,
         News::Growth => thinned.max(GROWTH_GAP),
     }
@@ -123,6 +129,9 @@ pub async fn keep_up(worker: &Worker, mut subject: impl Subject, mut bell: Bell)
             (_, Some(carrier)) => carrier,
         };
         painter.news = painter.news.max(look.news);
+        if look.news == Some(News::Input) {
+            painter.updates = 0;
+        }
         let ended = look.ended_at.is_some();
 
         let look_again = match (&look.card, painter.due()) {
@@ -202,12 +211,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_hour_of_ceaseless_steps_costs_under_250_updates() {
-        let (mut updates, mut elapsed) = (0, Duration::ZERO);
-        while elapsed < Duration::from_secs(3600) {
-            elapsed += gap(News::Step, updates);
-            updates += 1;
+    fn ceaseless_steps_cost_under_250_updates_in_an_hour_and_700_in_a_week() {
+        for (hours, most) in [(1, 250), (7 * 24, 700)] {
+            let (mut updates, mut elapsed) = (0, Duration::ZERO);
+            while elapsed < Duration::from_hours(hours) {
+                elapsed += gap(News::Step, updates);
+                updates += 1;
+            }
+            assert!(updates < most, "{updates}");
         }
-        assert!(updates < 250, "{updates}");
     }
 }

@@ -99,10 +99,9 @@ fn waiting(tx: &Tx, conversation: &Conversation) -> Result<Vec<Event>> {
 }
 
 fn lines(tx: &Tx, events: &[Event]) -> Block {
-    let fields = events.iter().filter_map(Event::message).map(|message| {
-        let age = text::ago(text::duration(tx.now.duration_since(message.sent_at)));
-        let said = tx.setting.masked(&message.gist());
-        (age, headline(&said, 100))
+    let fields = events.iter().filter_map(|event| {
+        let age = text::ago(text::duration(tx.now.duration_since(event.message()?.sent_at)));
+        Some((age, headline(&super::gist(tx, event), 100)))
     });
     Block::Fields(fields.collect())
 }

@@ -84,6 +84,7 @@ impl Subject for ShellCard {
         let stage = |shell: &Shell| (shell.ending.is_some(), shell.cancelled, shell.inputs);
         let news = match stage(&now.shell) == stage(&self.shell) {
             true => (now.ends != self.ends).then_some(News::Growth),
+            false if now.shell.inputs != self.shell.inputs => Some(News::Input),
             false => Some(News::State),
         };
         *self = now;

@@ -1,3 +1,7 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
 use super::*;
 use crate::command::{Continuation, Folder, GoalAction, NewTask, Queued, ReleaseStep, Restart, Setting};
 use crate::{AskId, Decision, OutboxId};
@@ -121,5 +125,33 @@ fn what_stands_in_for_a_button_does_the_same() {
         let stored = serde_json::to_string(&invocation).unwrap();
         assert_eq!(serde_json::from_str::<Invocation>(&stored).unwrap(), invocation);
         check(&typed_form(&invocation).unwrap(), invocation);
+    }
+}
+
+fn any_line() -> impl Strategy<Value = String> {
+    let names: Vec<_> = VERBS.iter().map(|verb| verb.name).chain(["", "s", "stauts"]).collect();
+    let flags = "--(dir|agent|input|cancel|force|file|nodir)?=?";
+    let piece = prop_oneof![
+        " ",
+        " ",
+        flags,
+        "[—\"'“”\u{3000}\n#t@=.k-]",
+        "[0-9]{1,25}",
+        "(budget|cancel|edit|clear)",
+        "\\PC{1,3}"
+    ];
+    (select(vec!["/", "／", "::", "!", "！", " /", ""]), select(names), prop::collection::vec(piece, 0..8))
+        .prop_map(|(sigil, name, pieces)| format!("{sigil}{name} {}", pieces.concat()))
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 4000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_line_is_read_without_a_panic_and_plain_words_stay_whole(line in any_line()) {
+        let read = reading(&line);
+        if line.starts_with(char::is_alphabetic) {
+            prop_assert_eq!(read, Ok(Reading::Command(Command::say(&line).into())));
+        }
     }
 }

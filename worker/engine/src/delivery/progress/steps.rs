@@ -137,9 +137,8 @@ impl<'a> Steps<'a> {
         };
         let diffs = tool.changes.iter().take(MOST_DIFFS).map(|change| Block::code("diff", self.cut(&change.diff)));
         let more = tool.changes.len().checked_sub(MOST_DIFFS).filter(|more| *more > 0).map(text::command::more);
-        let output = Some(tool.output.trim_end())
-            .filter(|output| !output.is_empty())
-            .map(|output| Block::code("", self.cut(output)));
+        // Trimming first could bring the transcript's own cut into view, and with it part of a secret.
+        let output = (!tool.output.trim_end().is_empty()).then(|| Block::code("", self.cut(&tool.output).trim_end()));
         let exit = tool.exit_code.filter(|code| *code != 0).map(say::exit_code);
         call.into_iter().chain(diffs).chain(more.map(Block::Note)).chain(output).chain(exit.map(Block::Note)).collect()
     }
