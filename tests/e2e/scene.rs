@@ -90,10 +90,13 @@ impl<A> Scene<A> {
         self.feishu.inject(Fault::code(kind, 400, 230027, "Lack of necessary permissions").always());
     }
 
-    /// Waits until no agent has a process.
+    /// Waits until no agent has a process, and the worker knows it.
     #[track_caller]
     pub fn wait_agents_gone(&self) {
         wait_until("only the supervisor and the worker to run", || self.bot.processes().len() == 2);
+        self.wait_status("the worker to notice", |status| {
+            status["agents"].as_array().unwrap().iter().all(|agent| agent["pid"].is_null())
+        });
     }
 
     /// The state that `/status` shows.
