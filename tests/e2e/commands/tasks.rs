@@ -98,7 +98,8 @@ fn compacting_is_a_turn_that_shortens_the_conversation() {
     expect(&scene.chat, "/compact", "no conversation to compact");
     scene.agent.on("alpha", [Step::run("echo marker-$((6 * 7))"), Step::answer("Seen.")]);
     turn(&scene.chat, "alpha");
-    turn(&scene.chat, "/compact");
+    let card = turn(&scene.chat, "/compact").text();
+    assert!(card.lines().any(|line| line.contains("Compact") && line.ends_with("s · turn 2")), "{card}");
     scene.chat.wait_text("The conversation is compacted.");
     turn(&scene.chat, "beta");
     assert_eq!(scene.agent.requests().pop().unwrap().tool_results, Vec::<String>::new());

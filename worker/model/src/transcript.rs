@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::{
     Change, FileChange, Outcome, Pause, PlanStep, Role, ToolKind, ToolStatus, ToolUpdate, TurnEvent, abridge, headline,
     text,
@@ -49,9 +51,24 @@ pub struct Tool {
     pub changes: Vec<FileChange>,
     /// Of a compaction: the tokens in use before and after it.
     pub compacted: (Option<u64>, Option<u64>),
+    /// When it began, and how long it ran once it has ended. Only [`Transcript::apply_at`] sets them.
+    pub began: Option<Timestamp>,
+    pub took: Option<SignedDuration>,
 }
 
 impl Transcript {
+    /// [`Self::apply`] for an event whose time is known.
+    pub fn apply_at(&mut self, event: TurnEvent, time: Timestamp) -> Option<usize> {
+        let at = self.apply(event)?;
+        if let Step::Tool(tool) = &mut self.steps[at] {
+            let began = *tool.began.get_or_insert(time);
+            if matches!(tool.status, ToolStatus::Done | ToolStatus::Failed) {
+                tool.took.get_or_insert(time.duration_since(began));
+            }
+        }
+        Some(at)
+    }
+
     /// Returns the index of the step that the event added or changed.
     pub fn apply(&mut self, event: TurnEvent) -> Option<usize> {
         match event {

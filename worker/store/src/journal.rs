@@ -54,14 +54,19 @@ impl Store {
     }
 
     /// Applies a turn's events after `cursor`, which it moves to the last of them.
-    pub fn fold_turn(&self, turn: TurnId, cursor: &mut Position, mut apply: impl FnMut(TurnEvent)) -> Result<()> {
+    pub fn fold_turn(
+        &self,
+        turn: TurnId,
+        cursor: &mut Position,
+        mut apply: impl FnMut(TurnEvent, Timestamp),
+    ) -> Result<()> {
         loop {
             let entries = self.page("AND turn = ?", (cursor.0, turn.0))?;
             let more = entries.len() == PAGE;
             for entry in entries {
                 *cursor = entry.position;
                 if let Content::Event(event) = entry.content {
-                    apply(event);
+                    apply(event, entry.at);
                 }
             }
             if !more {
@@ -72,8 +77,8 @@ impl Store {
 
     pub fn transcript(&self, turn: TurnId) -> Result<Transcript> {
         let mut transcript = Transcript::default();
-        self.fold_turn(turn, &mut Position(0), |event| {
-            transcript.apply(event);
+        self.fold_turn(turn, &mut Position(0), |event, at| {
+            transcript.apply_at(event, at);
         })?;
         Ok(transcript)
     }

@@ -68,6 +68,13 @@ impl Store {
         self.select("WHERE keeper = ?", [keeper.0])
     }
 
+    /// Its place among its task's turns, from 1.
+    pub fn number_of(&self, turn: &Turn) -> Result<u64> {
+        Ok(self
+            .value("SELECT count(*) + 1 FROM turns WHERE task = ? AND id < ?", [turn.task.0, turn.id.0])?
+            .unwrap_or(1))
+    }
+
     pub fn count_turns_on(&self, keeper: KeeperId) -> Result<usize> {
         Ok(self.value("SELECT count(*) FROM turns WHERE keeper = ?", [keeper.0])?.unwrap_or(0))
     }

@@ -2,7 +2,7 @@
 
 use agentbot_model::{ChannelKind, Position, Transcript, TurnEvent, TurnId, View};
 use agentbot_store::{Purpose, Turn};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Letter;
 use super::live::{self, Card, End, Look, News, Subject};
@@ -31,6 +31,7 @@ pub fn style(tx: &Tx, turn: &Turn) -> Result<Style> {
     let quiet = |of| tx.store.place(of).map(|place| place.and_then(|place| place.quiet));
     Ok(Style {
         caption: format!("#{}{}", turn.task, agent.unwrap_or_default()),
+        number: tx.store.number_of(turn)?,
         layout: tx.setting.config.feishu.as_ref().map(|feishu| feishu.layout).unwrap_or_default(),
         quiet: quiet(here)?.or(quiet(&here.whole_chat())?).unwrap_or(false),
     })
@@ -66,12 +67,12 @@ impl Subject for TurnCard {
         let read = worker.db.run("read", move |tx| {
             let Some(turn) = with_open_card(tx, id)? else { return Ok(None) };
             let mut events = Vec::new();
-            tx.store.fold_turn(id, &mut cursor, |event| events.push(event))?;
+            tx.store.fold_turn(id, &mut cursor, |event, at| events.push((event, at)))?;
             let style = style(tx, &turn)?;
             Ok(Some((Card::find(tx, &turn.address.conversation, &key(id))?, turn, style, events, cursor)))
         });
         let Some((card, turn, style, events, cursor)) = read.await? else { return Ok(None) };
-        let news = events.into_iter().filter_map(|event| self.apply(event)).max();
+        let news = events.into_iter().filter_map(|(event, at)| self.apply(event, at)).max();
         let (channel, started_at, ended_at) = (turn.address.conversation.channel, turn.started_at, turn.ended_at);
         (self.turn, self.style, self.cursor) = (turn, style, cursor);
         Ok(Some(Look { channel, card, started_at, ended_at, news }))
@@ -84,7 +85,7 @@ impl Subject for TurnCard {
 }
 
 impl TurnCard {
-    fn apply(&mut self, event: TurnEvent) -> Option<News> {
+    fn apply(&mut self, event: TurnEvent, at: Timestamp) -> Option<News> {
         let news = match &event {
             TurnEvent::Paused(_) | TurnEvent::Ended(_) => Some(News::State),
             TurnEvent::Plan(_) => Some(News::Step),
@@ -93,7 +94,7 @@ impl TurnCard {
             _ => Some(News::Growth),
         };
         let steps = self.transcript.steps.len();
-        let added = (self.transcript.apply(event) == Some(steps)).then_some(News::Step);
+        let added = (self.transcript.apply_at(event, at) == Some(steps)).then_some(News::Step);
         news.max(added)
     }
 }

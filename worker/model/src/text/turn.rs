@@ -21,6 +21,7 @@ catalogue! {
     tokens(count) "{count} tokens" "{count} tokens";
     context_used(count, percent) "{count} tokens, {percent}% of context" "{count} tokens，占上下文 {percent}%";
     reset() "Reset to here" "重置到这里";
+    turn_number(number) "turn {number}" "第 {number} 轮";
     compacted() "The conversation is compacted." "对话已压缩。";
     no_answer() "The turn ended without a written answer." "本轮已结束，没有文字回答。";
 

@@ -33,6 +33,8 @@ pub struct Progress<'a> {
 pub struct Style {
     /// Says which task the card belongs to.
     pub caption: String,
+    /// Which of its task's turns this is.
+    pub number: u64,
     pub layout: Layout,
     /// Only the status line.
     pub quiet: bool,
@@ -77,7 +79,7 @@ impl Progress<'_> {
 
     /// The latest steps, for a view that shows the prompt itself.
     pub fn activity(&self, most: usize) -> Vec<Block> {
-        let steps = Steps::of(self.transcript, false, self.style.layout, Detail::Brief, self.secrets);
+        let steps = Steps::of(self.transcript, false, self.style, Detail::Brief, self.secrets);
         let from = steps.len().saturating_sub(most);
         let earlier = self.earlier(&steps, from).map(|button| Block::Buttons(vec![button]));
         earlier
@@ -90,7 +92,7 @@ impl Progress<'_> {
 
     fn steps(&self, detail: Detail) -> Steps<'_> {
         // The card is a reply to its prompt, unless that came from elsewhere.
-        Steps::of(self.transcript, self.turn.address.reply_to.is_none(), self.style.layout, detail, self.secrets)
+        Steps::of(self.transcript, self.turn.address.reply_to.is_none(), self.style, detail, self.secrets)
     }
 
     fn earlier(&self, steps: &Steps, from: usize) -> Option<Button> {

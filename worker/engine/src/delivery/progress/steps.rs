@@ -21,6 +21,7 @@ pub enum Detail {
 pub struct Steps<'a> {
     shown: Vec<Shown<'a>>,
     layout: Layout,
+    number: u64,
     detail: usize,
     secrets: &'a Secrets,
 }
@@ -37,7 +38,7 @@ impl<'a> Steps<'a> {
     pub fn of(
         transcript: &'a Transcript,
         with_prompt: bool,
-        layout: Layout,
+        style: &super::Style,
         detail: Detail,
         secrets: &'a Secrets,
     ) -> Self {
@@ -56,7 +57,7 @@ impl<'a> Steps<'a> {
             };
             shown.extend(shows.then_some(Shown { at, step, group }));
         }
-        Self { shown, layout, detail: detail as usize, secrets }
+        Self { shown, layout: style.layout, number: style.number, detail: detail as usize, secrets }
     }
 
     pub fn len(&self) -> usize {
@@ -156,7 +157,9 @@ impl<'a> Steps<'a> {
             }
             (one, other) => one.or(other).map(|tokens| say::tokens(text::count(tokens))),
         };
-        tokens.into_iter().fold(format!("{sign} {}", self.label(tool)), |title, tokens| format!("{title} · {tokens}"))
+        let facts = [tokens, tool.took.map(text::duration), Some(say::turn_number(self.number))];
+        let facts = facts.into_iter().flatten().filter(|_| tool.kind == ToolKind::Compact);
+        facts.fold(format!("{sign} {}", self.label(tool)), |title, fact| format!("{title} · {fact}"))
     }
 
     fn label(&self, tool: &Tool) -> String {

@@ -31,7 +31,7 @@ fn with_progress<T>(events: Vec<TurnEvent>, layout: Layout, look: impl FnOnce(Pr
         started_at: Timestamp::UNIX_EPOCH,
         ended_at: None,
     };
-    let style = Style { caption: "#1".into(), layout, quiet: false };
+    let style = Style { caption: "#1".into(), number: 7, layout, quiet: false };
     look(Progress {
         transcript: &events.into_iter().collect(),
         turn: &turn,
@@ -103,7 +103,7 @@ fn a_group_shows_its_latest_reasoning_and_keeps_a_failure_inside() {
         "  [7] ❌ cargo test",
         "    1 failed",
         "One fails.",
-        "✅ Compact · 181K → 12.3K tokens",
+        "✅ Compact · 181K → 12.3K tokens · turn 7",
         "[14] ⏳ cat a.rs",
         "  ⏳ cat a.rs",
         "#1 · 0s · 12.3K tokens, 6% of context",
