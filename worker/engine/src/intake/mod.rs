@@ -7,7 +7,6 @@ mod late;
 mod receive;
 
 use agentbot_model::chat::{self, Reading};
-use agentbot_model::command::ShellAction;
 use agentbot_model::control::Reply;
 use agentbot_model::{Command, Conversation, Failure, InboxId};
 use agentbot_store::{Caller, Event, EventState, Input};
@@ -80,11 +79,10 @@ pub fn admit_in_safe_mode(setting: &Setting, input: &Input) -> std::result::Resu
     }
 }
 
-/// An event's words, to show back in a chat. What was typed into a command or given as an answer may be a password.
+/// An event's words, to show back in a chat.
 pub fn gist(tx: &Tx, event: &Event) -> String {
-    match (command(event), event.message()) {
-        (Some(Command::OnShell { action: ShellAction::Type(_), .. }), _) => "/bash --input …".into(),
-        (Some(Command::Answer { .. }), _) => "/answer …".into(),
+    match (command(event).as_ref().and_then(chat::concealed_form), event.message()) {
+        (Some(concealed), _) => concealed.into(),
         (_, Some(message)) => tx.setting.masked(&message.gist()),
         (_, None) => tx.setting.masked(event.text().unwrap_or_default()),
     }

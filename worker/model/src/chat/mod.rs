@@ -7,7 +7,7 @@ mod typed;
 mod verbs;
 
 pub use arguments::{goal_action, queue_command, tokens};
-pub use typed::typed_form;
+pub use typed::{concealed_form, typed_form};
 pub use verbs::{Family, VERBS, Verb};
 
 use crate::{Command, Failure, Invocation};

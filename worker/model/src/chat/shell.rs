@@ -33,7 +33,7 @@ pub fn typed_form(shell: ShellId, action: &ShellAction) -> String {
         ShellAction::Cancel => format!("/bash --cancel {shell}"),
         ShellAction::SendFile => format!("/bash --file {shell}"),
         ShellAction::HandOver => format!("/bash --agent {shell}"),
-        ShellAction::Type(_) => "/bash --input …".into(),
+        ShellAction::Type(_) => super::typed::INPUT.into(),
     }
 }
 

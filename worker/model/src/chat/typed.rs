@@ -1,7 +1,19 @@
 //! What to type in place of a button, where there are none.
 
-use crate::command::{Continuation, Folder, GoalAction, NewTask, ReleaseStep};
+use crate::command::{Continuation, Folder, GoalAction, NewTask, ReleaseStep, ShellAction};
 use crate::{Command, Decision, Invocation};
+
+pub(super) const INPUT: &str = "/bash --input …";
+const ANSWER: &str = "/answer …";
+
+/// A command without its words, if those may be a password.
+pub fn concealed_form(command: &Command) -> Option<&'static str> {
+    match command {
+        Command::OnShell { action: ShellAction::Type(_), .. } => Some(INPUT),
+        Command::Answer { .. } => Some(ANSWER),
+        _ => None,
+    }
+}
 
 /// `None` for a button that needs no stand-in, as its card names the command.
 pub fn typed_form(invocation: &Invocation) -> Option<String> {
@@ -15,7 +27,7 @@ pub fn typed_form(invocation: &Invocation) -> Option<String> {
                 Decision::Deny => format!("/deny{ask}"),
             }
         }
-        Command::Answer { .. } => "/answer …".into(),
+        Command::Answer { .. } => ANSWER.into(),
         Command::Stop { .. } => "/stop".into(),
         Command::ForceStop { .. } => "/stop --force".into(),
         Command::Continue { how: Continuation::Same, .. } => "/continue".into(),

@@ -20,8 +20,7 @@ pub enum Detail {
 
 pub struct Steps<'a> {
     shown: Vec<Shown<'a>>,
-    layout: Layout,
-    number: u64,
+    style: &'a super::Style,
     detail: usize,
     secrets: &'a Secrets,
 }
@@ -38,7 +37,7 @@ impl<'a> Steps<'a> {
     pub fn of(
         transcript: &'a Transcript,
         with_prompt: bool,
-        style: &super::Style,
+        style: &'a super::Style,
         detail: Detail,
         secrets: &'a Secrets,
     ) -> Self {
@@ -57,7 +56,7 @@ impl<'a> Steps<'a> {
             };
             shown.extend(shows.then_some(Shown { at, step, group }));
         }
-        Self { shown, layout: style.layout, number: style.number, detail: detail as usize, secrets }
+        Self { shown, style, detail: detail as usize, secrets }
     }
 
     pub fn len(&self) -> usize {
@@ -75,10 +74,10 @@ impl<'a> Steps<'a> {
 
     pub fn draw(&self, places: Range<usize>) -> Vec<Block> {
         let together = |one: &Shown, next: &Shown| {
-            self.layout == Layout::Grouped && one.group.is_some() && one.group == next.group
+            self.style.layout == Layout::Grouped && one.group.is_some() && one.group == next.group
         };
         let runs = self.shown.get(places).unwrap_or_default().chunk_by(together);
-        let drawn = runs.filter_map(|run| match (self.layout, run.first()?) {
+        let drawn = runs.filter_map(|run| match (self.style.layout, run.first()?) {
             (Layout::Grouped, Shown { group: Some(start), .. }) => Some(self.group(*start, run)),
             (_, shown) => Some(self.step(shown)),
         });
@@ -151,15 +150,18 @@ impl<'a> Steps<'a> {
             ToolStatus::Failed => '❌',
             ToolStatus::Cancelled => '🚫',
         };
+        let title = format!("{sign} {}", self.label(tool));
+        if tool.kind != ToolKind::Compact {
+            return title;
+        }
         let tokens = match tool.compacted {
             (Some(before), Some(after)) => {
                 Some(say::tokens(format!("{} → {}", text::count(before), text::count(after))))
             }
             (one, other) => one.or(other).map(|tokens| say::tokens(text::count(tokens))),
         };
-        let facts = [tokens, tool.took.map(text::duration), Some(say::turn_number(self.number))];
-        let facts = facts.into_iter().flatten().filter(|_| tool.kind == ToolKind::Compact);
-        facts.fold(format!("{sign} {}", self.label(tool)), |title, fact| format!("{title} · {fact}"))
+        let facts = [tokens, tool.took.map(text::duration), Some(say::turn_number(self.style.number))];
+        facts.into_iter().flatten().fold(title, |title, fact| format!("{title} · {fact}"))
     }
 
     fn label(&self, tool: &Tool) -> String {
